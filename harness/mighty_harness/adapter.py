@@ -1,7 +1,7 @@
 """What the harness asks of an implementation, and what it hears back."""
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +28,16 @@ class Job:
     timeout: float
     step_budget: int | None = None
     stdin: Path | None = None
+    # These come from a case's scene, and only to an adapter whose profile lists their keys.
+    arguments: tuple[str, ...] = ()
+    environment: Mapping[str, str] = attrs.Factory(dict)
+    seed: int | None = None
+    interrupt_on: Path | None = None  # it is sent SIGINT once this file exists
+    closed_stdout: bool = False  # its output is a pipe that nobody reads any more
+
+    def undisturbed(self) -> "Job":
+        """For a step before the program runs, such as building it."""
+        return attrs.evolve(self, interrupt_on=None, closed_stdout=False)
 
 
 @attrs.frozen(order=True)
@@ -67,6 +77,7 @@ class Ability(enum.Enum):
 
     FORMAT = "format"  # prints the source, formatted
     TRACE = "trace"  # runs the program, and prints its events as `replay --dump-json` does
+    REPLAY = "replay"  # runs the source again from what `trace` left; fails if anything differs
     BUILD_OBJECT = "build_object"  # leaves target/STEM.o
     BUILD_COMPONENT = "build_component"  # leaves target/STEM.wasm
 
@@ -81,6 +92,7 @@ class Profile:
     categories: tuple[str, ...] | None = None  # None: all of them
     deviations: tuple[str, ...] = ()
     ignore_list: Path | None = None
+    scene_keys: tuple[str, ...] = ()  # a case whose scene has any other key is unsupported
 
 
 class AdapterError(UsageError):

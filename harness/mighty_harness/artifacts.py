@@ -22,6 +22,7 @@ from mighty_harness.cases import (
 )
 from mighty_harness.errors import MalformedError
 from mighty_harness.processes import run_command, run_forked
+from mighty_harness.scenes import read_scene, staged
 from mighty_harness.trial import Trial
 from mighty_harness.verdict import PASSED, Outcome, Verdict, during, failure, judge, text_difference
 
@@ -47,14 +48,24 @@ def judge_formatting(trial: Trial) -> Verdict:
 
 
 def judge_trace(trial: Trial, expected: Expectation) -> Verdict:
-    listing = trial.case.path / "expected_trace.txt"
-    if not (expected.runs and listing.exists()):
+    listing, scene = trial.case.path / "expected_trace.txt", read_scene(trial.case)
+    if not (expected.runs and (listing.exists() or scene.replays or scene.diverges)):
         return PASSED
-    wanted = [entry.split()[0].partition("{")[0] for entry in read_entries(listing)]
     with scratch_copy(trial.case, trial.timeout, expected.step_budget) as job:
-        seen = use(trial.adapter, Ability.TRACE, job)
-    if (verdict := judge(_SUCCESS, seen)) is not PASSED:
-        return during("recording", verdict)
+        seen = use(trial.adapter, Ability.TRACE, staged(scene, job))
+        if (verdict := judge(_SUCCESS, seen)) is not PASSED:
+            return during("recording", verdict)
+        # A replay is given nothing of the scene, so all that it knows comes from the trace.
+        for name in (*scene.replays, *scene.diverges):
+            again = use(trial.adapter, Ability.REPLAY, Job(job.source.parent / name, job.timeout))
+            outcome = Expectation(runs=True, exit_code=int(name in scene.diverges))
+            if (verdict := judge(outcome, attrs.evolve(again, trap=None))) is not PASSED:
+                return during(f"replaying {name}", verdict)
+    return _judge_events(listing, seen) if listing.exists() else PASSED
+
+
+def _judge_events(listing: Path, seen: Observation) -> Verdict:
+    wanted = [entry.split()[0].partition("{")[0] for entry in read_entries(listing)]
     try:
         events = [json.loads(line)["event"] for line in seen.stdout.split("\n") if line.strip()]
         found = [event if isinstance(event, str) else next(iter(event)) for event in events]

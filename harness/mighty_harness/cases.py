@@ -26,7 +26,11 @@ _NUMBER = re.compile(r"^\d+_(?=.)")
 _COMMENT = re.compile(r"(?:#|//).*")
 _CODES = re.compile(r"(?:(?:MT|SD)[0-9]{4}\b[\s,]*)+", re.IGNORECASE)
 _EXPECTATIONS = "diagnostics warnings stdout exit_code trace component harness_exit harness_stdout"
-_FILES = ["step_budget.txt", *(f"expected_{name}.txt" for name in _EXPECTATIONS.split())]
+_FILES = [
+    "step_budget.txt",
+    "scene.toml",
+    *(f"expected_{name}.txt" for name in _EXPECTATIONS.split()),
+]
 
 
 class KitError(UsageError):
@@ -112,6 +116,8 @@ def read_expectation(case: Case) -> Expectation:
         if (meant := _misspelling_of(name)) and not (folder / meant).exists():
             raise MalformedError(f"{name} would be ignored; it looks like {meant}")
     read_ruling(case)
+    if not runs and (folder / "scene.toml").exists():
+        raise MalformedError("scene.toml would be ignored, since the case is not run")
     plain, stdout = read_text(folder / "expected.txt"), read_text(folder / "expected_stdout.txt")
     any_trap = [entry.upper() for entry in read_entries(folder / "expected.txt")] == [ANY_TRAP]
     expected = Expectation(

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 from attrs.validators import deep_iterable, deep_mapping, in_, instance_of, matches_re, optional
 
-from mighty_harness import output
+from mighty_harness import output, scenes
 from mighty_harness.adapter import Ability, AdapterError, Engine, Job, Observation, Profile, refused
 from mighty_harness.processes import run_command
 from mighty_harness.toml_files import read_toml
@@ -40,6 +40,10 @@ class Description:
     version: str = attrs.field(default="unknown", validator=_TEXT)
     diagnostics: str = attrs.field(default="text", validator=in_(("text", "json")))
     step_budget: str = attrs.field(default="", validator=_TEXT)
+    seed: str = attrs.field(default="", validator=_TEXT)
+    declines: list[str] = attrs.field(
+        factory=list, validator=deep_iterable(in_(scenes.KEYS), instance_of(list))
+    )
     refusal: str = attrs.field(default=r"\bMT8007\b", validator=_TEXT)
     ignore_list: str = attrs.field(default="", validator=_TEXT)
     categories: list[str] | None = attrs.field(default=None, validator=optional(_TEXTS))
@@ -69,6 +73,7 @@ class CommandAdapter:
             for name, lines in {**_DEFAULTS, **description.commands}.items()
         }
         self._budget = _words(description.step_budget) if description.step_budget else []
+        self._seed = _words(description.seed) if description.seed else []
         self._folder = str(folder.absolute())
         try:
             self._refusal = re.compile(description.refusal or "(?!)")
@@ -81,6 +86,7 @@ class CommandAdapter:
             None if description.categories is None else tuple(description.categories),
             tuple(description.deviations),
             folder / description.ignore_list if description.ignore_list else None,
+            tuple(key for key in scenes.KEYS if key not in description.declines),
         )
 
     def check(self, job: Job) -> Observation:
@@ -96,6 +102,9 @@ class CommandAdapter:
         # A program that traps still leaves a trace.
         return self._perform("trace", job, keep_going=True)
 
+    def replay(self, job: Job) -> Observation:
+        return self._perform("replay", job)
+
     def build_object(self, job: Job) -> Observation:
         return self._perform("build_object", job)
 
@@ -108,9 +117,19 @@ class CommandAdapter:
         budgeted = job.step_budget is not None
         if budgeted and not self._budget:
             return refused("the adapter has no `step_budget` option")
-        for index, words in enumerate(self._steps[name]):
-            extra = self._budget if budgeted and index == 0 else []
-            seen = run_command(self._filled([*words, *extra], job), job)
+        if job.seed is not None and not self._seed:
+            return refused("the adapter has no `seed` option")
+        first, *rest = self._steps[name]
+        if job.arguments and not any("{arguments}" in words for words in self._steps[name]):
+            return refused(f"the adapter's `{name}` command has no {{arguments}}")
+        options = [*self._budget * budgeted, *self._seed * (job.seed is not None)]
+        at = first.index("--") if "--" in first else len(first)
+        steps = [[*first[:at], *options, *first[at:]], *rest]
+        running = steps[0 if keep_going else -1]
+        for words in steps:
+            seen = run_command(
+                self._filled(words, job), job if words is running else job.undisturbed()
+            )
             if seen.fault or (seen.exit_code and not keep_going):
                 break
         return self._understood(seen, job.source.name, checked=name == "check")
@@ -120,12 +139,15 @@ class CommandAdapter:
             "file": job.source.name,
             "stem": job.source.stem,
             "steps": str(job.step_budget),
+            "seed": str(job.seed),
             "here": self._folder,
         }
         filled = []
         for word in words:
             if word == "{command}":
                 filled += self._command
+            elif word == "{arguments}":
+                filled += job.arguments
             else:
                 filled.append(_PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), word))
         return filled

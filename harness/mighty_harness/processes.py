@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import IO, NoReturn
 
 from mighty_harness.adapter import Job, Observation
@@ -29,15 +30,15 @@ def run_forked(main: Callable[[], object], job: Job) -> Observation:
         child = os.fork()
         if child == 0:
             _child(main, job, stdout, stderr)
-        status, fault = _wait(child, job.timeout, (stdout, stderr))
+        status, fault = _wait(child, job, (stdout, stderr))
         kept = MAX_OUTPUT_BYTES
         if any(os.fstat(each.fileno()).st_size >= kept for each in (stdout, stderr)):
             kept, fault = _KEPT_OF_A_FLOOD, f"wrote {MAX_OUTPUT_BYTES >> 20} MiB or more"
         return Observation(status, _text(stdout, kept), _text(stderr, kept), fault=fault)
 
 
-def _wait(child: int, timeout: float, streams: Sequence[IO[bytes]]) -> tuple[int, str | None]:
-    expired = threading.Event()
+def _wait(child: int, job: Job, streams: Sequence[IO[bytes]]) -> tuple[int, str | None]:
+    expired, timeout = threading.Event(), job.timeout
 
     def expire() -> None:
         expired.set()
@@ -47,10 +48,13 @@ def _wait(child: int, timeout: float, streams: Sequence[IO[bytes]]) -> tuple[int
     timer = threading.Timer(timeout, expire)
     try:
         timer.start()
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = os.waitstatus_to_exitcode(_ending(child, job.interrupt_on))
         timer.cancel()
         if expired.is_set():
             return status, f"still running after {timeout:g} s"
+        brought_about = {-signal.SIGINT: job.interrupt_on, -signal.SIGPIPE: job.closed_stdout}
+        if brought_about.get(status):
+            status = 128 - status  # as a shell tells it
         if status < 0:
             return status, f"ended by a signal: {signal.strsignal(-status)}"
         return status, "left a process running" if _has_survivors(child, streams) else None
@@ -58,6 +62,17 @@ def _wait(child: int, timeout: float, streams: Sequence[IO[bytes]]) -> tuple[int
         timer.cancel()
         for target in (-child, *_writers(child, streams)):
             _signal(target, signal.SIGKILL)
+
+
+def _ending(child: int, interrupt_on: Path | None) -> int:
+    while interrupt_on and not interrupt_on.exists():
+        ended, status = os.waitpid(child, os.WNOHANG)
+        if ended:
+            return status
+        time.sleep(0.01)
+    if interrupt_on:
+        _signal(-child, signal.SIGINT)  # to the whole group, as a terminal does
+    return os.waitpid(child, 0)[1]
 
 
 def _writers(child: int, streams: Sequence[IO[bytes]]) -> list[int]:
@@ -95,8 +110,17 @@ def _child(main: Callable[[], object], job: Job, stdout: IO[bytes], stderr: IO[b
         os.setsid()
         os.dup2(stdout.fileno(), 1)
         os.dup2(stderr.fileno(), 2)
+        if job.closed_stdout:
+            reader, writer = os.pipe()
+            os.close(reader)
+            os.dup2(writer, 1)
         sys.stdout, sys.stderr = (open(n, "w", encoding="utf-8", closefd=False) for n in (1, 2))  # noqa: SIM115
-        os.dup2(os.open(job.stdin or os.devnull, os.O_RDONLY), 0)
+        # A pipe that is held open for writing too never ends.
+        access = os.O_RDWR if job.stdin and job.stdin.is_fifo() else os.O_RDONLY
+        os.dup2(os.open(job.stdin or os.devnull, access), 0)
+        os.environ.update(job.environment)
+        if job.interrupt_on:
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have it ignored
         sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
         os.chdir(job.source.parent)
         resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_OUTPUT_BYTES, MAX_OUTPUT_BYTES))

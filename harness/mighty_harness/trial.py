@@ -4,8 +4,9 @@ import re
 
 import attrs
 
-from mighty_harness.adapter import Adapter, Engine, Observation
+from mighty_harness.adapter import Adapter, Engine, Observation, profile_of, refused
 from mighty_harness.cases import Case, Expectation, read_expectation, read_source, scratch_copy
+from mighty_harness.scenes import inspected, read_scene, staged
 from mighty_harness.verdict import USUAL, Rules, Verdict, judge
 
 DEFAULT_STEPS = 1_000_000  # upstream's limit for a case with no step_budget.txt
@@ -25,8 +26,19 @@ class Trial:
             return self.adapter.check(job)
 
     def run(self, engine: Engine, step_budget: int | None = None) -> Observation:
-        with scratch_copy(self.case, self.timeout, step_budget) as job:
-            return self.adapter.run(job, engine)
+        scene = read_scene(self.case)
+        for key in scene.keys_in_use():
+            if key not in profile_of(self.adapter).scene_keys:
+                return refused(f"the adapter declines the scene's `{key}`")
+
+        def once() -> Observation:
+            with scratch_copy(self.case, self.timeout, step_budget) as job:
+                return inspected(scene, job, self.adapter.run(staged(scene, job), engine))
+
+        seen = once()
+        if scene.seed is not None and not seen.fault and once().stdout != seen.stdout:
+            return attrs.evolve(seen, fault="two runs with one seed printed different things")
+        return seen
 
     def expectation(self) -> Expectation:
         return read_expectation(self.case)
@@ -35,7 +47,9 @@ class Trial:
         if not expected.runs:
             return judge(expected, self.check(), self.rules)
         engine = engine or self.engine
-        if engine is Engine.COMPONENT and expected.exit_code:
+        scene = read_scene(self.case)
+        ends_itself = not (scene.interrupt_on or scene.closed_stdout)
+        if engine is Engine.COMPONENT and expected.exit_code and ends_itself:
             expected = attrs.evolve(expected, exit_code=1)
         seen = self.run_within_steps(expected, engine)
         if expected.warnings and not seen.warnings:

@@ -4,6 +4,7 @@ import functools
 import importlib
 import os
 import re
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from mighty import __version__, cli
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import NO_DEFINITION
 from mighty.std.loader import load_library
+from mighty_harness import scenes
 from mighty_harness.adapter import Engine, Job, Observation, Profile, refused
 from mighty_harness.output import read_text_diagnostics
 from mighty_harness.processes import run_command, run_forked
@@ -34,6 +36,7 @@ class MightyAdapter:
         __version__,
         engines=tuple(Engine),
         ignore_list=Path(__file__).with_name("known_deviations.toml"),
+        scene_keys=scenes.KEYS,
     )
 
     def check(self, job: Job) -> Observation:
@@ -41,17 +44,16 @@ class MightyAdapter:
 
     def run(self, job: Job, engine: Engine) -> Observation:
         if engine not in (Engine.NATIVE, Engine.COMPONENT):
-            steps = [] if job.step_budget is None else [f"--step-budget={job.step_budget}"]
-            return _command(job, "run", job.source.name, f"--backend={engine.value}", *steps)
-        if job.step_budget is not None:
-            return refused("a built program has no step budget")
+            return _run(job, f"--backend={engine.value}")
+        if job.step_budget is not None or job.seed is not None or "MTY_TRACE" in job.environment:
+            return refused("a built program has no step budget, seed or telemetry")
         options = ["--release"] if engine is Engine.NATIVE else ["--target=wasm32-wasi"]
         built = _build(job, *options)
         if built.exit_code or built.fault:
             return built
         if engine is Engine.NATIVE:
-            return _understood(run_command([f"target/{job.source.stem}"], job))
-        return _confined(functools.partial(_run_component, f"target/{job.source.stem}.wasm"), job)
+            return _understood(run_command([f"target/{job.source.stem}", *job.arguments], job))
+        return _confined(functools.partial(_run_component, job), job)
 
     def build_object(self, job: Job) -> Observation:
         return _build(job, "--emit=obj")
@@ -64,11 +66,13 @@ class MightyAdapter:
         return _command(attrs.evolve(job, stdin=job.source), "fmt", "--stdin")
 
     def trace(self, job: Job) -> Observation:
-        steps = [] if job.step_budget is None else [f"--step-budget={job.step_budget}"]
-        ran = _command(job, "run", job.source.name, "--backend=interp", "--record=trace", *steps)
+        ran = _run(job, "--backend=interp", "--record=trace")
         if ran.fault or not job.source.with_name("trace").exists():
             return attrs.evolve(ran, fault=ran.fault or "it recorded no trace")
-        return _command(job, "replay", "trace", "--dump-json")
+        return _command(job.undisturbed(), "replay", "trace", "--dump-json")
+
+    def replay(self, job: Job) -> Observation:
+        return _command(job, "replay", "trace", "--byte-identical", f"--program={job.source.name}")
 
 
 @functools.cache
@@ -90,14 +94,22 @@ def _confined(main: Callable[[], object], job: Job) -> Observation:
     return _understood(run_forked(start, job))
 
 
-def _run_component(path: str) -> None:
+def _run_component(job: Job) -> None:
     from mighty.codegen import wasm_run
 
-    os._exit(wasm_run.run_component(Path(path).read_bytes(), []))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python hears no signal while wasm runs
+    component = Path(f"target/{job.source.stem}.wasm").read_bytes()
+    os._exit(wasm_run.run_component(component, job.arguments))
+
+
+def _run(job: Job, *options: str) -> Observation:
+    settings = {"--step-budget": job.step_budget, "--seed": job.seed}
+    given = [f"{name}={value}" for name, value in settings.items() if value is not None]
+    return _command(job, "run", job.source.name, *options, *given, "--", *job.arguments)
 
 
 def _build(job: Job, *options: str) -> Observation:
-    return _command(job, "build", job.source.name, "--out-dir=target", *options)
+    return _command(job.undisturbed(), "build", job.source.name, "--out-dir=target", *options)
 
 
 def _command(job: Job, *arguments: str) -> Observation:
