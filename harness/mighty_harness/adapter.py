@@ -62,6 +62,8 @@ class Observation:
     # The implementation said that it cannot do this, and why.
     refusal: str | None = None
     places: tuple[Place, ...] = ()
+    # The other codes that the trap's own line names.
+    causes: tuple[str, ...] = ()
 
 
 class Adapter(Protocol):

@@ -66,7 +66,7 @@ def _observed_files(trial: Trial) -> dict[Path, str | None]:
         raise MalformedError("an example has no expectations")
     runs = is_run_case(case)
     seen = trial.run_within_steps(_limits(case), trial.engine) if runs else trial.check()
-    errors = [*seen.errors, *filter(None, [seen.trap])]
+    errors = [*seen.errors, *filter(None, [seen.trap]), *seen.causes]
     if seen.fault or seen.refusal or (seen.exit_code and not runs and not errors):
         raise MalformedError(seen.fault or seen.refusal or "it fails without a diagnostic")
     warnings = trial.check().warnings if runs else seen.warnings

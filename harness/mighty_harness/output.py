@@ -11,6 +11,7 @@ from mighty_harness.adapter import Observation, Place
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"\[(MT\d{4})\] (Error|Warning):")
 _TRAP = re.compile(r"trap (MT\d{4}):")
+_BUILD_ERROR = re.compile(r"build error: (MT\d{4}):")
 _CODE = re.compile(r"\b(?:MT|SD)(\d{4})\b")
 _SEVERITY = re.compile(r"(?<![\w./])(error|warn|trap|note|help|advice)", re.IGNORECASE)
 _EXCERPT = re.compile(r"[\s\d]*[|│]")
@@ -24,6 +25,7 @@ class _Report:
     code: str
     documented: bool
     position: tuple[str, int] | None = None
+    causes: tuple[str, ...] = ()
 
 
 def read_text_diagnostics(seen: Observation, source: str = "input.mty") -> Observation:
@@ -70,6 +72,7 @@ def _reports(text: str) -> Iterator[_Report]:
         # Cases name the codes they expect in comments, and diagnostics quote those.
         line = line.partition("//")[0]
         if report := _report(line):
+            report.causes = tuple(f"MT{number}" for number in _CODE.findall(line)[1:])
             last = report
             yield report
         if last and not last.position and (position := _POSITION.search(line)):
@@ -81,6 +84,8 @@ def _report(line: str) -> _Report | None:
         return _Report(heading[2].lower(), heading[1], documented=True)
     if trap := _TRAP.match(line):
         return _Report("trap", trap[1], documented=True)
+    if failed := _BUILD_ERROR.match(line):
+        return _Report("error", failed[1], documented=True)
     if code := _CODE.search(line):
         word = _SEVERITY.search(line[: code.start()]) or _SEVERITY.match(
             line[code.end() :].lstrip("]): ")
@@ -103,4 +108,7 @@ def _with_reports(seen: Observation, reports: list[_Report], source: str) -> Obs
         and report.position[0] == source
     )
     trap = traps[-1] if traps else None
-    return attrs.evolve(seen, errors=errors, warnings=warnings, trap=trap, places=places)
+    causes = next((report.causes for report in reversed(reports) if report.code == trap), ())
+    return attrs.evolve(
+        seen, errors=errors, warnings=warnings, trap=trap, places=places, causes=causes
+    )

@@ -67,6 +67,8 @@ def failure(reasons: Iterable[str], seen: Observation | None = None) -> Verdict:
 
 def _differences(expected: Expectation, seen: Observation, rules: Rules) -> Iterator[str]:
     raised = [*seen.errors, *filter(None, [seen.trap])]
+    if seen.trap in expected.errors:
+        raised += seen.causes
     for kind, wanted, found in (
         ("error", expected.errors, raised),
         ("warning", expected.warnings, seen.warnings),

@@ -1,7 +1,9 @@
 import pytest
 
 from mighty_harness.adapter import Observation, Place
+from mighty_harness.cases import Expectation
 from mighty_harness.output import read_any_diagnostics
+from mighty_harness.verdict import PASSED, judge
 
 
 def read(stderr, exit_code=1, ran=False):
@@ -31,6 +33,20 @@ def test_a_warning_is_no_error(text):
 
 def test_a_line_of_another_file_is_no_place():
     assert read("[MT2001] Error: a\n --> other.mty:4:2").places == ()
+
+
+@pytest.mark.parametrize(
+    ("stderr", "wanted", "passes"),
+    [
+        ("trap MT5013: past its limit, MT5014", ("MT5013", "MT5014"), True),
+        ("trap MT5013: past its limit", ("MT5013", "MT5014"), False),
+        ("restarted, MT5014\ntrap MT5013: up", ("MT5013", "MT5014"), False),
+        ("trap MT5013: a child had MT5001", ("MT5001",), False),
+    ],
+)
+def test_a_cause_counts_only_beside_the_trap_that_names_it(stderr, wanted, passes):
+    verdict = judge(Expectation(runs=True, errors=wanted), read(stderr, ran=True))
+    assert (verdict is PASSED) == passes
 
 
 def test_traps():

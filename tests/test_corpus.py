@@ -1,0 +1,81 @@
+"""The rules that the corpus keeps, beyond each case passing."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from mighty.diagnostics.codes import Code
+from mighty_harness.cases import find_cases, read_expectation, read_source
+
+from . import neighbours
+
+CORPUS = Path(__file__).parent / "conformance"
+CASES = {case.id: case for case in find_cases(CORPUS)}
+
+
+def sharing(key):
+    groups = defaultdict(list)
+    for case in CASES.values():
+        groups[key(case)].append(f"{case.category}/{case.name}")
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def test_each_rejection_has_a_valid_neighbour():
+    rejections = filter(neighbours.is_rejection, CASES.values())
+    complaints = {case.id: neighbours.complaint(case, CASES) for case in rejections}
+    assert {name: why for name, why in complaints.items() if why} == {}
+
+
+@pytest.mark.parametrize(
+    ("named", "told"),
+    [
+        ("", "must hold the id"),
+        ("parser/gone", "must hold the id"),
+        ("type_checking/unknown_type", "no valid program"),
+        ("runtime_traps/division_by_zero", "no valid program"),
+        ("control_flow/patterns", "tokens differ"),
+    ],
+)
+def test_a_missing_invalid_or_distant_neighbour_is_noticed(named, told, tmp_path):
+    folder = tmp_path / "parser" / "01_rejected"
+    folder.mkdir(parents=True)
+    (folder / "input.mty").write_text("fn main() { log(1 +) }")
+    (folder / "neighbour.txt").write_text(named)
+    assert told in neighbours.complaint(*find_cases(tmp_path), CASES)
+
+
+def test_every_code_has_a_case():
+    coverage = json.loads((CORPUS / "coverage.json").read_text(encoding="utf-8"))
+    assert set(map(str, Code)) - set(coverage["codes"]) == set(coverage["uncovered"])
+
+
+def test_each_case_states_a_rule_of_its_own():
+    def rule(case):
+        return read_source(case).removeprefix("\ufeff").partition("\n")[0].strip()
+
+    assert [name for name, case in CASES.items() if not rule(case).startswith("// ")] == []
+    assert sharing(rule) == []
+
+
+def test_no_two_cases_share_a_number_or_a_name():
+    assert sharing(lambda case: (case.category, int(case.name.partition("_")[0]))) == []
+    assert sharing(lambda case: (case.category, case.name.partition("_")[2])) == []
+
+
+def test_no_two_cases_ask_the_same_of_one_program():
+    def question(case):
+        return tuple(neighbours.tokens(read_source(case))), read_expectation(case).errors
+
+    assert sharing(question) == []
+
+
+def test_each_run_asserts_its_output_or_its_ending():
+    def asserts_nothing(expected):
+        return not (expected.stdout or expected.errors or expected.any_trap or expected.exit_code)
+
+    expectations = {name: read_expectation(case) for name, case in CASES.items()}
+    assert [
+        name for name, each in expectations.items() if each.runs and asserts_nothing(each)
+    ] == []
