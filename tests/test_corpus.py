@@ -48,7 +48,7 @@ def test_a_missing_invalid_or_distant_neighbour_is_noticed(named, told, tmp_path
 
 def test_every_code_has_a_case():
     coverage = json.loads((CORPUS / "coverage.json").read_text(encoding="utf-8"))
-    assert set(map(str, Code)) - set(coverage["codes"]) == set(coverage["uncovered"])
+    assert set(map(str, Code)) - set(coverage["codes"]) == set()
 
 
 def test_each_case_states_a_rule_of_its_own():

@@ -41,6 +41,7 @@ class Scene:
     )
     pipes: list[str] = attrs.field(factory=list, validator=_NAMES)
     # What is done to it.
+    executable: bool = attrs.field(default=False, validator=_FLAG)
     interrupt_on: str | None = attrs.field(default=None, validator=optional(_in_folder))
     closed_stdout: bool = attrs.field(default=False, validator=_FLAG)
     # What more is expected of it.

@@ -31,6 +31,9 @@ class Trial:
             if key not in profile_of(self.adapter).scene_keys:
                 return refused(f"the adapter declines the scene's `{key}`")
 
+        if scene.executable:
+            engine = Engine.NATIVE
+
         def once() -> Observation:
             with scratch_copy(self.case, self.timeout, step_budget) as job:
                 return inspected(scene, job, self.adapter.run(staged(scene, job), engine))
