@@ -45,7 +45,7 @@ def _wait(child: int, job: Job, streams: Sequence[IO[bytes]]) -> tuple[int, str 
         if not _signal(-child, signal.SIGKILL):  # it has not made its group yet
             _signal(child, signal.SIGKILL)
 
-    timer = threading.Timer(timeout, expire)
+    timer, all_ended = threading.Timer(timeout, expire), False
     try:
         timer.start()
         status = os.waitstatus_to_exitcode(_ending(child, job.interrupt_on))
@@ -57,10 +57,11 @@ def _wait(child: int, job: Job, streams: Sequence[IO[bytes]]) -> tuple[int, str 
             status = 128 - status  # as a shell tells it
         if status < 0:
             return status, f"ended by a signal: {signal.strsignal(-status)}"
-        return status, "left a process running" if _has_survivors(child, streams) else None
+        all_ended = not _has_survivors(child, streams)
+        return status, None if all_ended else "left a process running"
     finally:
         timer.cancel()
-        for target in (-child, *_writers(child, streams)):
+        for target in () if all_ended else (-child, *_writers(child, streams)):
             _signal(target, signal.SIGKILL)
 
 

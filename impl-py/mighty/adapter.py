@@ -1,7 +1,6 @@
 """This implementation, as the conformance harness sees it: through its command line."""
 
 import functools
-import importlib
 import os
 import re
 import signal
@@ -10,10 +9,9 @@ from pathlib import Path
 
 import attrs
 
-from mighty import __version__, cli
+from mighty import __version__, cli, warming
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import NO_DEFINITION
-from mighty.std.loader import load_library
 from mighty_harness import scenes
 from mighty_harness.adapter import Engine, Job, Observation, Profile, refused
 from mighty_harness.output import read_text_diagnostics
@@ -21,13 +19,6 @@ from mighty_harness.processes import run_command, run_forked
 
 _REPORT = re.compile(r"^\[(MT\d{4})\] (Error|Warning): (.*)", re.MULTILINE)
 _MISSING_SYMBOL = re.compile(rf"^build error: {Code.EXTERN_UNRESOLVED}: (.*)", re.MULTILINE)
-_ENGINES = (
-    "interp.run",
-    "codegen.jit",
-    "codegen.products",
-    "codegen.wasm_component",
-    "codegen.wasm_run",
-)
 
 
 class MightyAdapter:
@@ -43,6 +34,8 @@ class MightyAdapter:
         return _command(job, "check", job.source.name)
 
     def run(self, job: Job, engine: Engine) -> Observation:
+        if engine is not Engine.INTERPRETER:
+            warming.warm_up_compilers()
         if engine not in (Engine.NATIVE, Engine.COMPONENT):
             return _run(job, f"--backend={engine.value}")
         if job.step_budget is not None or job.seed is not None or "MTY_TRACE" in job.environment:
@@ -75,14 +68,6 @@ class MightyAdapter:
         return _command(job, "replay", "trace", "--byte-identical", f"--program={job.source.name}")
 
 
-@functools.cache
-def _warm_up() -> None:
-    """Done once here, and so not again in the process of every case."""
-    load_library()
-    for name in _ENGINES:
-        importlib.import_module(f"mighty.{name}")
-
-
 def _confined(main: Callable[[], object], job: Job) -> Observation:
     """WebAssembly reaches no file outside the case's own folder."""
 
@@ -90,7 +75,7 @@ def _confined(main: Callable[[], object], job: Job) -> Observation:
         os.environ["MTY_WASM_ROOT"] = str(job.source.parent)
         main()
 
-    _warm_up()
+    warming.warm_up()
     return _understood(run_forked(start, job))
 
 
@@ -109,6 +94,7 @@ def _run(job: Job, *options: str) -> Observation:
 
 
 def _build(job: Job, *options: str) -> Observation:
+    warming.warm_up_compilers()
     return _command(job.undisturbed(), "build", job.source.name, "--out-dir=target", *options)
 
 

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 
 import attrs
 
+from mighty import warming
 from mighty.adapter import MightyAdapter
 from mighty_harness import drivers
 from mighty_harness.trial import Trial
@@ -40,6 +41,7 @@ class RivalAdapter:
         return getattr(MightyAdapter(), name)
 
     def _observe(self, action, *arguments):
+        warming.warm_up()  # first, or the fault would outlast this job in what is warmed
         self.endings.append(False)
         with self.rival.fault():
             seen = action(*arguments)
