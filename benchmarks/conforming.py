@@ -33,6 +33,7 @@ def harness(setting: Setting, results: Results) -> None:
         if (verb := command.read_text().strip()) in _VERBS
         and command.parts[-3] not in _BUILDS
         and not command.with_name("step_budget.txt").exists()
+        and not command.with_name("scene.toml").exists()
     ]
     kit = setting.scratch / "kit"
     cases = [

@@ -16,7 +16,13 @@ from mighty.std.loader import load_library
 from mighty.typeck.package import library_body
 
 _INTERPRETER = ("cli.commands.run", "interp.run", "runtime.http", "runtime.trace")
-_COMPILERS = ("cli.commands.build", "codegen.jit", "codegen.products", "codegen.wasm_component", "codegen.wasm_run")
+_COMPILERS = (
+    "cli.commands.build",
+    "codegen.jit",
+    "codegen.products",
+    "codegen.wasm_component",
+    "codegen.wasm_run",
+)
 # Passing it through each stage loads the grammar, and whatever else waits for its first use.
 _REHEARSAL = {Path("rehearsal.mty").absolute(): 'fn main() { log("ready", [1]) }'}
 

@@ -40,7 +40,6 @@ def _run_on_trio(
     before_waiting: Callable[[], None],
 ) -> None:
     import trio
-    import trio.testing
 
     sleepers = trio.lowlevel.ParkingLot()
     failures: list[Exception] = []
@@ -55,7 +54,9 @@ def _run_on_trio(
     async def settle() -> None:
         """Under a seed, trio's shuffling must not decide which I/O starts or ends first."""
         if scheduler.clock.is_virtual:
-            await trio.testing.wait_all_tasks_blocked()
+            from trio.testing import wait_all_tasks_blocked  # it imports pytest, if that is there
+
+            await wait_all_tasks_blocked()
 
     async def keep_going(nursery: trio.Nursery, pause: float | None) -> None:
         while pause is not None:
