@@ -5,6 +5,14 @@ from collections.abc import Callable
 from mighty.hir.types import Ty
 from mighty.interp import c_layouts
 
+# The file functions that wait if their path is a pipe or a device, each as an unclosed call.
+MAY_STALL = {
+    "read_file": "files.read({0}, {1}",
+    "write_file": "files.write({0}, {1}, {2}, 'write'",
+    "append_to_file": "files.write({0}, {1}, {2}, 'append'",
+}
+IN_TURN = " in turn"  # after such a name: the form that lets other tasks run meanwhile
+
 _HOST: dict[str, str | Callable[[Ty, bool], str]] = {
     "trap": "trap({0}, {1}, {2})",
     "write_output": "write_output({0})",
@@ -17,11 +25,9 @@ _HOST: dict[str, str | Callable[[Ty, bool], str]] = {
     "root_network": "()",
     "narrow_files": "narrow_files({0}, {1}, {2})",
     "narrow_network": "narrow_network({0}, {1})",
-    "read_file": "files.read({0}, {1})",
-    "write_file": "files.write({0}, {1}, {2})",
+    **{name: f"{call})" for name, call in MAY_STALL.items()},
     "list_folder": "files.list({0}, {1})",
     "path_exists": "files.exists({0}, {1})",
-    "append_to_file": "files.write({0}, {1}, {2}, 'ab')",
     "describe_path": "files.describe({0}, {1})",
     "create_folders": "files.create_folders({0}, {1})",
     "remove_entry": "files.remove({0}, {1}, {2})",
@@ -49,6 +55,7 @@ _RUNTIME: dict[str, str] = {
     "supervise": "{0}.supervise({1}, {2}, {3}, {4}, {5}, {6})",
 }
 _WAITING: dict[str, str] = {
+    **{name + IN_TURN: f"yield {call}, in_turn=True)" for name, call in MAY_STALL.items()},
     "sleep_for": "yield scheduler.sleep({0})",
     "survive": "yield agents.survive({0})",
     "read_input_line": "yield session.input.line()",

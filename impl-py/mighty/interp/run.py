@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from mighty.interp import call_stack, charges, values
+from mighty.interp import call_stack, charges, file_waits, values
 from mighty.interp.destructors import Destructors
 from mighty.interp.translate import Translation
 from mighty.runtime import limits, memory, sandbox, signals
@@ -31,6 +31,7 @@ def run(
     find_symbol: Callable[[str], int | None] | None = None,
 ) -> int:
     """With a `seed`, time is virtual. `find_symbol` gives the address of a C function."""
+    file_waits.let_files_wait(program)
     charges.add_charges(program)
     translation = Translation(program, counts_steps=step_budget is not None or seed is not None)
     destructors = Destructors(translation)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from mighty.runtime.journal import Journal
 
+SECOND = 1_000_000_000
 NANOSECONDS_PER_STEP = 100
 _GLANCE_PRECISION = 1_000_000
 
@@ -22,11 +23,12 @@ class Clock:
         """For frequent checks. It may be up to a millisecond behind `now`."""
         return time.monotonic_ns() - self._started
 
+    def peek(self) -> int:
+        """The real time, for what a replay does not do: no journal holds it."""
+        return time.monotonic_ns() - self._started
+
     def cpu(self) -> int:
         return time.process_time_ns()
-
-    def skip(self, nanoseconds: float) -> None:
-        """Nothing can happen for this long. A real clock has to be waited for."""
 
 
 class JournalledClock(Clock):
@@ -57,7 +59,10 @@ class JournalledClock(Clock):
 
 
 class VirtualClock(Clock):
-    """Steps advance it, and it jumps over the time in which nothing is ready."""
+    """Steps advance it, and it jumps over the time in which nothing is ready.
+
+    trio runs on it too, through `trio_clock`.
+    """
 
     is_virtual = True
 
@@ -73,5 +78,5 @@ class VirtualClock(Clock):
     def cpu(self) -> int:
         return self._steps() * NANOSECONDS_PER_STEP
 
-    def skip(self, nanoseconds: float) -> None:
-        self._skipped += int(nanoseconds)
+    def skip_to(self, moment: float) -> None:
+        self._skipped += max(int(moment) - self.now(), 0)

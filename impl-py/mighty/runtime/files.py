@@ -1,108 +1,125 @@
-"""Files and standard input."""
+"""Files. An ordinary one is ready at once, so no other task runs while it is read or written."""
 
 import contextlib
-import errno
 import os
-import select
 import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from mighty.runtime import pipes
-from mighty.runtime.host import STR_ENCODING, Host, from_str, to_str, valid_text
-from mighty.runtime.sandbox import Grants, has_link_loop, real_path, require_path
+from mighty.runtime.host import STR_ENCODING, Host, Outcome, from_str, outcome_of, valid_text
+from mighty.runtime.paths import Route, follow, follow_to_entry
+from mighty.runtime.sandbox import Grants, require_path
 from mighty.runtime.tasks import Scheduler, Steps
-
-Outcome = list[bool | str]  # the tuple `(Bool, Str)`: success, and the bytes or the reason
-
-_CHUNK = 1 << 16
 
 
 class Files:
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, host: Host) -> None:
         self._scheduler = scheduler
+        self._host = host
 
-    def _target(self, files: Grants, path: str, *, writing: bool = False) -> Path | None:
-        """Where a path leads, if that is allowed; None if it leads round a loop of links."""
-        if has_link_loop(path):
-            return None
-        target = self._allowed(files, path, real_path(path), writing=writing)
+    def _route(self, files: Grants, path: str, *, writing: bool = False) -> Route:
+        route = self._allowed(files, path, follow, writing=writing)
         # A link such as /dev/stdin can lead to a pipe with no name, which only the link opens.
-        return Path(from_str(path)) if target.match("/proc/*/fd/pipe:*") else target
+        if str(route.target).startswith("/proc/") and "/fd/pipe:" in str(route.target):
+            return Route(Path(from_str(path)))
+        return route
 
-    def _entry(self, files: Grants, path: str) -> Path | None:
-        """The name itself, to be removed or renamed, and not what it may link to."""
-        folder, name = os.path.split(path.rstrip("/"))
-        if name in ("", ".", "..") or "\0" in name:
-            return self._target(files, path, writing=True)
-        if has_link_loop(folder):
-            return None
-        return self._allowed(files, path, real_path(folder) / from_str(name), writing=True)
+    def _entry(self, files: Grants, path: str) -> Route:
+        return self._allowed(files, path, follow_to_entry, writing=True)
 
-    def _allowed(self, files: Grants, path: str, target: Path, *, writing: bool) -> Path:
-        enclosing = self._scheduler.task.surroundings.grants
-        require_path(files, enclosing, path, target, writing=writing)
-        return target
+    def _allowed(
+        self, files: Grants, path: str, find: Callable[[str], Route], *, writing: bool
+    ) -> Route:
+        scheduler, route = self._scheduler, find(path)
+        enclosing = scheduler.task.surroundings.grants
+        if files or enclosing:
+            require_path(files, enclosing, path, route.target, scheduler.journal, writing=writing)
+        return route
 
     def _attempt(self, verb: str, path: str, work: Callable[[], str], data: bytes = b"") -> Outcome:
         digest = self._scheduler.journal.digest(data) if data else ""
-        return self._scheduler.take_in(f"fs.{verb} {path}{digest}", lambda: _outcome(path, work))
+        return self._scheduler.take_in(f"fs.{verb} {path}{digest}", lambda: outcome_of(path, work))
 
-    def _could_outlast_a_limit(self, target: Path) -> bool:
-        scheduler = self._scheduler
-        return scheduler.has_limits() and bool(
-            scheduler.journal.sample(lambda: pipes.may_stall(target) or None)
-        )
+    def _may_stall(self, route: Route) -> bool:
+        def look() -> bool | None:
+            return (route.target and not route.obstacle and pipes.may_stall(route.target)) or None
 
-    def _within_limits(self, stretches: pipes.Stretches) -> Callable[[], str]:
-        """Works until the end or until a limit traps. What it returns gives the result."""
+        return bool(self._scheduler.journal.sample(look))
+
+    def _in_stretches(
+        self, verb: str, path: str, start: Callable[[], pipes.Stretches], data: bytes = b""
+    ) -> Steps:
+        """Others run whenever it has to wait, and limits are checked after each stretch."""
         scheduler = self._scheduler
         result: str | OSError = ""
+        progress = pipes.Progress(0, None)
+
+        def everything() -> pipes.Stretches:
+            return (yield from start())
 
         def advance() -> list[int] | None:
-            nonlocal result
+            nonlocal result, progress
             try:
-                return [next(stretches)]
+                progress = next(stretches)
+                return [progress.held, progress.until_ready is not None]
             except StopIteration as stop:
                 result = stop.value
             except OSError as error:
                 result = error
             return None
 
+        async def until_ready() -> None:
+            assert progress.until_ready
+            with contextlib.suppress(OSError):  # the next stretch will say why
+                await progress.until_ready()
+
         def finished() -> str:
             if isinstance(result, OSError):
                 raise result
             return result
 
-        with contextlib.closing(stretches):
-            while idle := scheduler.journal.sample(advance):
-                scheduler.clock.skip(idle[0])
-                scheduler.check_limits()
-        return finished
+        self._host.output.flush()  # the path may be the terminal, or the output itself
+        with contextlib.closing(everything()) as stretches:
+            while news := scheduler.journal.sample(advance):
+                held, must_wait = news
+                scheduler.require_room(held)
+                if must_wait:
+                    yield from scheduler.perform(f"fs.wait {path}", until_ready)
+                else:
+                    scheduler.gauges.spend_step()
+                    scheduler.check_limits()
+        return self._attempt(verb, path, finished, data)
 
-    def read(self, files: Grants, path: str) -> Outcome:
-        target = self._target(files, path)
-        if target and self._could_outlast_a_limit(target):
-            return self._attempt("read", path, self._within_limits(pipes.read(target)))
-        return self._attempt("read", path, lambda: _found(target).read_bytes().decode(STR_ENCODING))
+    def read(self, files: Grants, path: str, *, in_turn: bool = False) -> Outcome | Steps:
+        """`in_turn` is for a program in which something else could happen meanwhile."""
+        route, scheduler = self._route(files, path), self._scheduler
+        if in_turn and self._may_stall(route):
+            return self._in_stretches("read", path, lambda: pipes.read(route.end()))
+        if any(meter.memory for meter in scheduler.task.meters):
+            scheduler.require_room(scheduler.journal.sample(lambda: _size(route)) or 0)
+        return self._attempt("read", path, lambda: route.end().read_bytes().decode(STR_ENCODING))
 
-    def write(self, files: Grants, path: str, contents: str, mode: str = "wb") -> Outcome:
-        target, data = self._target(files, path, writing=True), contents.encode(STR_ENCODING)
+    def write(
+        self, files: Grants, path: str, contents: str, verb: str, *, in_turn: bool = False
+    ) -> Outcome | Steps:
+        route, data = self._route(files, path, writing=True), contents.encode(STR_ENCODING)
 
         def work() -> str:
-            with _found(target).open(mode) as file:
+            with route.end().open("ab" if verb == "append" else "wb") as file:
                 return str(file.write(data))
 
-        verb = "write" if mode == "wb" else "append"
-        if target and self._could_outlast_a_limit(target):
-            return self._attempt(verb, path, self._within_limits(pipes.write(target, data)), data)
+        if self._may_stall(route):
+            if in_turn:
+                return self._in_stretches(verb, path, lambda: pipes.write(route.end(), data), data)
+            self._host.output.flush()
         return self._attempt(verb, path, work, data)
 
     def list(self, files: Grants, path: str) -> Outcome:
-        target = self._target(files, path)
+        route = self._route(files, path)
 
         def names() -> str:
-            return "/".join(sorted(map(valid_text, os.listdir(bytes(_found(target))))))
+            return "/".join(sorted(map(valid_text, os.listdir(bytes(route.end())))))
 
         return self._attempt("list", path, names)
 
@@ -110,16 +127,16 @@ class Files:
         return bool(self.describe(files, path)[0])
 
     def describe(self, files: Grants, path: str) -> Outcome:
-        target = self._target(files, path)
+        route = self._route(files, path)
 
         def kind() -> str:
-            return "folder" if stat.S_ISDIR(_found(target).stat().st_mode) else "file"
+            return "folder" if stat.S_ISDIR(route.end().stat().st_mode) else "file"
 
         return self._attempt("describe", path, kind)
 
     def create_folders(self, files: Grants, path: str) -> Outcome:
-        target = self._target(files, path, writing=True)
-        return self._attempt("create", path, lambda: _done(os.makedirs, target, exist_ok=True))
+        route = self._route(files, path, writing=True)
+        return self._attempt("create", path, lambda: _done(os.makedirs, route, exist_ok=True))
 
     def remove(self, files: Grants, path: str, is_folder: bool) -> Outcome:
         entry, remover = self._entry(files, path), os.rmdir if is_folder else os.unlink
@@ -130,74 +147,13 @@ class Files:
         return self._attempt("rename", f"{old} to {new}", lambda: _done(os.replace, *entries))
 
 
-def _found(target: Path | None) -> Path:
-    if target is None:
-        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-    return target
+def _size(route: Route) -> int | None:
+    try:
+        return route.end().stat().st_size
+    except OSError:  # reading it will say why
+        return None
 
 
-def _done(operation: Callable[..., None], *targets: Path | None, **options: bool) -> str:
-    operation(*map(_found, targets), **options)
+def _done(operation: Callable[..., None], *routes: Route, **options: bool) -> str:
+    operation(*(route.end() for route in routes), **options)
     return ""
-
-
-class StandardInput:
-    def __init__(self, scheduler: Scheduler, host: Host) -> None:
-        self._scheduler = scheduler
-        self._host = host
-        self._unread = bytearray()
-
-    def line(self) -> Outcome | Steps:
-        end = self._unread.find(b"\n")
-        return self._taken(end + 1) if end >= 0 else self._read_until("\n")
-
-    def rest(self) -> Steps:
-        return self._read_until(None)
-
-    def _taken(self, count: int) -> Outcome:
-        text = self._unread[:count].decode(STR_ENCODING)
-        del self._unread[:count]
-        return [True, text]
-
-    def _read_until(self, ending: str | None) -> Steps:
-        scheduler = self._scheduler
-        while True:
-            self._host.output.flush()  # a prompt is seen before its answer is wanted
-            while not scheduler.is_alone() and scheduler.journal.sample(_would_block):
-                yield from scheduler.perform("stdin ready", _readable)
-                if ending and ending.encode() in self._unread:  # another task has read meanwhile
-                    return self.line()
-            outcome = scheduler.take_in("stdin", lambda: _outcome("standard input", _chunk))
-            succeeded, chunk = outcome
-            assert isinstance(chunk, str)
-            if not succeeded:
-                return outcome
-            if not chunk:
-                return self._taken(len(self._unread))
-            self._unread += chunk.encode(STR_ENCODING)
-            if ending and ending in chunk:
-                return self.line()
-
-
-def _chunk() -> str:
-    return os.read(0, _CHUNK).decode(STR_ENCODING)
-
-
-def _would_block() -> bool | None:
-    return None if select.select([0], [], [], 0)[0] else True
-
-
-async def _readable() -> None:
-    import trio
-
-    try:
-        await trio.lowlevel.wait_readable(0)
-    except trio.BusyResourceError:  # trio lets one task at a time wait for a descriptor
-        await trio.sleep(0.01)
-
-
-def _outcome(subject: str, operation: Callable[[], str]) -> Outcome:
-    try:
-        return [True, operation()]
-    except OSError as error:
-        return [False, f"{subject}: {to_str(error.strerror or 'failed')}"]

@@ -6,9 +6,11 @@ of the bytes, and Python's own string operations apply.
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 STR_ENCODING = "latin-1"
+
+Outcome = list[bool | str]  # the tuple `(Bool, Str)`: success, and the bytes or the reason
 
 
 def to_str(text: str) -> str:
@@ -22,6 +24,13 @@ def from_str(text: str) -> str:
 def valid_text(data: bytes) -> str:
     """As a Str, with U+FFFD for whatever is not UTF-8."""
     return data.decode(errors="replace").encode().decode(STR_ENCODING)
+
+
+def outcome_of(subject: str, operation: Callable[[], str]) -> Outcome:
+    try:
+        return [True, operation()]
+    except OSError as error:
+        return [False, f"{subject}: {to_str(error.strerror or 'failed')}"]
 
 
 class Host:

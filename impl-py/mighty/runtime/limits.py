@@ -9,7 +9,7 @@ from mighty.diagnostics.codes import Code
 from mighty.runtime.clocks import Clock, JournalledClock, VirtualClock
 from mighty.runtime.journal import Journal
 from mighty.runtime.memory import MemoryMeter
-from mighty.runtime.sandbox import Grant, Grants, real_path
+from mighty.runtime.sandbox import Grant, Grants, roots
 from mighty.runtime.traps import TrapError
 
 DEFAULT_MAILBOX_DEPTH = 1024
@@ -31,9 +31,9 @@ class Limits:
 
     def allowing(self, kind: str, target: str) -> "Limits":
         grant = self.grant or Grant()
-        allowed = target if kind == "hosts" else real_path(target)
+        allowed = (target,) if kind == "hosts" else roots(target)
         return attrs.evolve(
-            self, grant=attrs.evolve(grant, **{kind: (*getattr(grant, kind), allowed)})
+            self, grant=attrs.evolve(grant, **{kind: (*getattr(grant, kind), *allowed)})
         )
 
 
@@ -90,6 +90,10 @@ class Gauges:
 
     def steps(self) -> int:
         return self._steps_allowed - self.allowance[0]
+
+    def spend_step(self) -> None:
+        """For a loop of the runtime's own, which must move a virtual clock as any other does."""
+        self.allowance[0] -= 1
 
     def check_soon(self) -> None:
         self._steps_allowed, self.allowance[0] = self.steps(), 0

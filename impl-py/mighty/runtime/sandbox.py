@@ -1,14 +1,13 @@
 """Which paths and hosts may be reached."""
 
-import errno
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import attrs
 
 from mighty.diagnostics.codes import Code
-from mighty.runtime.host import from_str
+from mighty.runtime.journal import Journal
+from mighty.runtime.paths import follow
 from mighty.runtime.traps import TrapError
 
 
@@ -24,50 +23,49 @@ class Grant:
 Grants = tuple[Grant, ...]
 
 
-def real_path(path: str) -> Path:
-    """With `..` and symbolic links resolved, since a path is judged by where it leads."""
-    if "\0" in path:
-        raise TrapError(Code.CAPABILITY_OUTSIDE_SANDBOX, 1, "a path cannot hold a NUL character")
-    return Path(os.path.realpath(from_str(path)))
-
-
-def has_link_loop(path: str) -> bool:
-    """At a loop `realpath` gives up and leaves later links unresolved, so it cannot be trusted."""
-    try:
-        os.stat(from_str(path))
-    except OSError as error:
-        target = real_path(path)
-        return error.errno == errno.ELOOP or Path(os.path.realpath(target)) != target
-    except ValueError:
-        pass
-    return False
+def roots(path: str) -> tuple[Path, ...]:
+    """What granting a path grants: nothing if it is empty, or leads round a loop of links."""
+    target = follow(path).target
+    return (target,) if target else ()
 
 
 def narrow_files(files: Grants, path: str, read_only: bool) -> Grants:
-    root = (real_path(path),)
-    return (*files, Grant(root, () if read_only else root))
+    granted = roots(path)
+    return (*files, Grant(granted, () if read_only else granted))
 
 
 def narrow_network(network: Grants, host: str) -> Grants:
     return (*network, Grant(hosts=(host,)))
 
 
-def require(
-    capability: Grants, enclosing: Grants, allows: Callable[[Grant], bool], action: str
-) -> None:
+def _refuser(capability: Grants, enclosing: Grants, allows: Callable[[Grant], bool]) -> str | None:
     for grants, limit in ((capability, "capability"), (enclosing, "sandbox")):
         if not all(map(allows, grants)):
-            message = f"the {limit} does not allow {action}"
-            raise TrapError(Code.CAPABILITY_OUTSIDE_SANDBOX, 1, message)
+            return limit
+    return None
+
+
+def _refusal(refuser: str, action: str) -> TrapError:
+    return TrapError(Code.CAPABILITY_OUTSIDE_SANDBOX, 1, f"the {refuser} does not allow {action}")
 
 
 def require_path(
-    capability: Grants, enclosing: Grants, path: str, target: Path, *, writing: bool
+    capability: Grants,
+    enclosing: Grants,
+    path: str,
+    target: Path | None,
+    journal: Journal,
+    *,
+    writing: bool,
 ) -> None:
-    def allows(grant: Grant) -> bool:
-        return any(map(target.is_relative_to, grant.writable if writing else grant.readable))
+    """The verdict rests on links and on the working folder, so a replay takes the recorded one."""
 
-    require(capability, enclosing, allows, f"{'writing' if writing else 'reading'} {path}")
+    def allows(grant: Grant) -> bool:
+        granted = grant.writable if writing else grant.readable
+        return target is None or any(map(target.is_relative_to, granted))
+
+    if refuser := journal.sample(lambda: _refuser(capability, enclosing, allows)):
+        raise _refusal(refuser, f"{'writing' if writing else 'reading'} {path}")
 
 
 def address_text(host: str, port: int) -> str:
@@ -82,4 +80,5 @@ def require_host(capability: Grants, enclosing: Grants, host: str, port: int) ->
     def allows(grant: Grant) -> bool:
         return any(entry.lower() in names for entry in grant.hosts)
 
-    require(capability, enclosing, allows, f"reaching {address}")
+    if refuser := _refuser(capability, enclosing, allows):
+        raise _refusal(refuser, f"reaching {address}")

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from mighty.runtime import waiting
 from mighty.runtime.agents import Agents
-from mighty.runtime.files import Files, StandardInput
+from mighty.runtime.files import Files
 from mighty.runtime.host import Host, environment_variable
 from mighty.runtime.journal import Journal
 from mighty.runtime.observer import Observer, telemetry_sink
+from mighty.runtime.standard_input import StandardInput
 from mighty.runtime.tasks import Scheduler, Steps
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Session:
         is_observed = sink or journal.is_kept
         self.observer = Observer(journal, self.scheduler.clock, sink) if is_observed else None
         self.agents = Agents(self.scheduler, self.observer, can_wait=can_wait)
-        self.files = Files(self.scheduler)
+        self.files = Files(self.scheduler, self.host)
         self.input = StandardInput(self.scheduler, self.host)
         self.jitter = random.Random(seed or 0)
         self._entropy = os.urandom if seed is None else random.Random(f"rand {seed}").randbytes

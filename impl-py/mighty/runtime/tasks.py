@@ -19,6 +19,7 @@ import attrs
 
 from mighty.diagnostics.codes import Code
 from mighty.runtime import memory
+from mighty.runtime.clocks import VirtualClock
 from mighty.runtime.journal import Journal
 from mighty.runtime.limits import Gauges, Limits, Meter, Surroundings, blamed
 from mighty.runtime.observer import number_of
@@ -248,7 +249,7 @@ class Scheduler:
         return not (self.ready or self.timers or self.operations or self.task.meters)
 
     def run_until_idle(self) -> float | None:
-        """Runs what is ready, and returns the nanoseconds until more will be; None if never."""
+        """Runs what is ready, and returns the time at which more will be; None if never."""
         ready, timers = self.ready, self.timers
         while True:
             for _ in range(_TURNS_BETWEEN_POLLS):
@@ -259,22 +260,25 @@ class Scheduler:
                     self.wake(heapq.heappop(timers)[2])
                 if not ready:
                     if timers:
-                        return max(timers[0][0] - self.clock.now(), 0)
+                        return timers[0][0]
                     return math.inf if self.operations else None
                 action, subject = ready.popleft()
                 action(subject)
             if self.operations:
                 return 0
 
-    def end_pause(self, pause: float) -> None:
+    def end_pause(self, until: float) -> None:
         """Wakes the tasks whose I/O has finished in the pause that `run_until_idle` asked for."""
         finished, self.finished = sorted(self.finished), []
         numbers = self.journal.sample(lambda: finished or None) or ()
         for number in numbers:
             if operation := self.operations.get(number):
                 self.wake(operation.wait)
-        if not numbers and pause < math.inf:
-            self.clock.skip(pause)
+        if isinstance(self.clock, VirtualClock):
+            if numbers:  # trio may have moved it, and a replay has no trio
+                self.clock.skip_to(self.journal.sample(self.clock.now) or 0)
+            elif until < math.inf:
+                self.clock.skip_to(until)
         self.clock.now()  # so that a glance is not behind it
 
 

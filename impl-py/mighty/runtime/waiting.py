@@ -1,9 +1,11 @@
 """Runs the scheduler to its end. trio does the waiting, and is started only when it must."""
 
+import contextlib
 import gc
 import math
 from collections.abc import Callable
 
+from mighty.runtime.clocks import SECOND, VirtualClock
 from mighty.runtime.tasks import Operation, Scheduler
 
 
@@ -25,12 +27,9 @@ def run(
         scheduler.end_pause(pause)
 
 
-def _real_seconds(scheduler: Scheduler, pause: float) -> float:
-    """A virtual clock stands still while a peer may answer, for as long as a real one would."""
-    if scheduler.clock.is_virtual and pause < math.inf:
-        if all(each.is_passive for each in scheduler.operations.values()):
-            return 0
-    return pause / 1e9
+def _is_peer_awaited(scheduler: Scheduler, until: float) -> bool:
+    """A server's callers may never come, so the program's own timers do not wait for them."""
+    return until == math.inf or not all(each.is_passive for each in scheduler.operations.values())
 
 
 def _run_on_trio(
@@ -41,6 +40,10 @@ def _run_on_trio(
 ) -> None:
     import trio
 
+    from mighty.runtime.trio_clock import TrioClock
+
+    clock = scheduler.clock
+    virtual = TrioClock(clock) if isinstance(clock, VirtualClock) else None
     sleepers = trio.lowlevel.ParkingLot()
     failures: list[Exception] = []
 
@@ -53,10 +56,21 @@ def _run_on_trio(
 
     async def settle() -> None:
         """Under a seed, trio's shuffling must not decide which I/O starts or ends first."""
-        if scheduler.clock.is_virtual:
+        if virtual:
             from trio.testing import wait_all_tasks_blocked  # it imports pytest, if that is there
 
             await wait_all_tasks_blocked()
+
+    async def rest(until: float) -> None:
+        """Until then, or until some I/O finishes."""
+        idling: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        if virtual:
+            idling = virtual.idling(until, is_patient=_is_peer_awaited(scheduler, until))
+            scope = trio.move_on_at(until / SECOND)
+        else:
+            scope = trio.move_on_after(max(until - clock.peek(), 0) / SECOND)
+        with idling, scope:
+            await sleepers.park()
 
     async def keep_going(nursery: trio.Nursery, pause: float | None) -> None:
         while pause is not None:
@@ -69,9 +83,9 @@ def _run_on_trio(
                     await settle()
             scheduler.unstarted.clear()
             before_waiting()
+            await settle()
             if not scheduler.finished:
-                with trio.move_on_after(_real_seconds(scheduler, pause)):
-                    await sleepers.park()
+                await rest(pause)
             await settle()
             scheduler.end_pause(pause)
             pause = next_pause()
@@ -84,7 +98,7 @@ def _run_on_trio(
                 failures.append(error)
             nursery.cancel_scope.cancel()
 
-    trio.run(main)
+    trio.run(main, clock=virtual)
     if failures:
         raise failures[0]
 
