@@ -96,8 +96,9 @@ def run_jit(
     checked: Checked, arguments: Sequence[str], *, entry: Function | None = None
 ) -> NoReturn:
     program = _lower_for_llvm(checked, "jit", entry)
-    from mighty.codegen import jit, linking
+    from mighty.codegen import jit, linking, piped_agents
 
+    piped_agents.refuse_named_pipes(program, arguments)
     libraries = linking.Libraries.of(checked.package, program)
     if libraries.need_linker:
         from mighty.codegen import products

@@ -63,3 +63,25 @@ def test_a_link_to_a_pipe_with_no_name_is_followed(mighty):
     program = 'fn main() { std.fs.write("/dev/stderr", "through the link").unwrap() }'
     result = mighty("run", "--backend=interp", "p.mty", files={"p.mty": program})
     assert (result.returncode, result.stderr) == (0, "through the link")
+
+
+@pytest.mark.parametrize(
+    ("path", "arguments"), [('"pipe"', []), ("std.env.args()[0]", ["--", "pipe"])]
+)
+def test_agents_that_name_a_pipe_take_turns_by_default(mighty, pipe, path, arguments):
+    program = f"""agent Reader {{ on Read() {{ log(std.fs.read_to_string({path})) }} }}
+agent Writer {{ on Write() {{ let _ = std.fs.write("PIPE".to_lower(), "hello") }} }}
+fn main() {{
+  let reader = spawn Reader()
+  let writer = spawn Writer()
+  reader!Read()
+  writer!Write()
+}}
+"""
+    ran = mighty("run", "p.mty", *arguments, files={"p.mty": program})
+    assert (ran.stdout, ran.stderr) == ("Ok(hello)\n", "")
+
+
+def test_an_endless_device_does_not_outgrow_a_memory_budget(mighty):
+    program = 'fn main() { budget { mem 1MiB } run { let _ = std.fs.read("/dev/zero") } }'
+    assert mighty("run", "p.mty", files={"p.mty": program}).returncode == 4

@@ -10,6 +10,7 @@ import weakref
 from typing import Any
 
 from mighty.diagnostics.codes import Code
+from mighty.interp.c_buffers import Buffer
 from mighty.interp.c_layouts import POINTER, Layout
 from mighty.runtime.host import STR_ENCODING
 from mighty.runtime.traps import TrapError
@@ -83,6 +84,14 @@ class Crossing:
 
     def __init__(self) -> None:
         self._lent: dict[_Block, bytes] = {}  # each with what it held when it was lent
+        self._buffers: list[tuple[Buffer, Any, ctypes.c_size_t]] = []
+
+    def lend_buffer(self, buffer: Buffer) -> list[int]:
+        """Its start, its room, and the address of its length."""
+        memory = ctypes.create_string_buffer(bytes(buffer), buffer.room())
+        length = ctypes.c_size_t(len(buffer))
+        self._buffers.append((buffer, memory, length))
+        return [ctypes.addressof(memory), len(memory), ctypes.addressof(length)]
 
     def _address(self, pointer: int | None) -> int | None:
         if isinstance(pointer, _Within) and (block := pointer.block) not in self._lent:
@@ -110,6 +119,13 @@ class Crossing:
         return list(map(self.from_c, _parts(layout), value))
 
     def take_back(self) -> None:
+        for buffer, memory, length in self._buffers:
+            if length.value > len(memory):
+                raise TrapError(
+                    Code.INDEX_OUT_OF_RANGE, 1, "C gave the buffer a length beyond its capacity"
+                )
+            buffer.make_room()
+            buffer[:] = memory[: length.value]
         for block, before in list(self._lent.items()):
             if block.layout and bytes(block.memory) != before:
                 self._lent[block] = bytes(block.memory)

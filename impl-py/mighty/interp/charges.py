@@ -1,5 +1,6 @@
 """Makes a program tell the memory budget of what it allocates."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -48,6 +49,12 @@ def _grows_by_last(node: Any) -> bool:
     return _is_append(node) or (first.kind is types.REF and bool(first.head))
 
 
+def replace_parts(parent: Any, changed: Callable[[Any], Any]) -> None:
+    for field in attrs.fields(type(parent)):
+        part = getattr(parent, field.name)
+        setattr(parent, field.name, [*map(changed, part)] if type(part) is list else changed(part))
+
+
 def _charge_parts(parent: Any, site: int) -> None:
     def charged(node: Any, *, always: bool = False) -> Any:
         if not (always or _allocates(node)):
@@ -56,8 +63,6 @@ def _charge_parts(parent: Any, site: int) -> None:
         return sir.Call(node.ty, _CHARGED, [node], at)
 
     grows = _grows_by_last(parent) and not _allocates(parent.arguments[-1])
-    for field in attrs.fields(type(parent)):
-        part = getattr(parent, field.name)
-        setattr(parent, field.name, [*map(charged, part)] if type(part) is list else charged(part))
+    replace_parts(parent, charged)
     if grows:
         parent.arguments[-1] = charged(parent.arguments[-1], always=True)

@@ -1,7 +1,8 @@
 """Calls into C from the interpreter, through ctypes, and C's calls back."""
 
 import ctypes
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator, Sequence
 from types import GeneratorType
 from typing import Any
 
@@ -12,6 +13,7 @@ from mighty.hir.types import Ty
 from mighty.interp.c_layouts import POINTER, Layout, layout_of, refusal
 from mighty.interp.c_memory import Crossing, c_type, pointee, pointer_to, pointer_to_text
 from mighty.interp.translate import Translation
+from mighty.runtime.host import STR_ENCODING, is_utf8
 from mighty.runtime.session import Session
 from mighty.runtime.traps import TrapError
 from mighty.sir import nodes as sir
@@ -20,6 +22,7 @@ from mighty.sir.faults import missing_symbol
 FindSymbol = Callable[[str], int | None]
 
 _NOTHING = (types.UNIT, types.NEVER)
+_SIZE = "c_size_t"
 
 
 def _is_text(ty: Ty) -> bool:
@@ -43,15 +46,26 @@ def _can_pass(ty: Ty) -> bool:
     if ty.kind is types.FN:
         *parameters, result = ty.args
         # ctypes cannot return a struct from a callback.
-        returns = result in _NOTHING or isinstance(layout_of(result), str)
-        return returns and all(map(_is_value, parameters))
+        returns = result in _NOTHING or _is_text(result) or isinstance(layout_of(result), str)
+        return returns and all(map(_can_pass, parameters))
     return _is_value(ty) or _is_text(ty) or bool(_referent(ty) or _slice_item(ty))
+
+
+def _buffers(call: sir.Call) -> Sequence[bool]:
+    assert isinstance(call.target, sir.Foreign)
+    return call.target.buffers or [False] * len(call.arguments)
+
+
+def _c_parameters(ty: Ty, is_buffer: bool = False) -> tuple[Layout, ...]:
+    if is_buffer:
+        return POINTER, _SIZE, POINTER
+    return (POINTER, _SIZE) if _is_text(ty) or _slice_item(ty) else (layout_of(ty) or POINTER,)
 
 
 def refuse_what_c_cannot_take(translation: Translation) -> None:
     for call in translation.foreign_calls.values():
-        for argument in call.arguments:
-            if not _can_pass(argument.ty):
+        for argument, is_buffer in zip(call.arguments, _buffers(call), strict=True):
+            if not (is_buffer or _can_pass(argument.ty)):
                 raise refusal(argument.ty, call.site)
         if not (call.ty in _NOTHING or _is_value(call.ty)):
             raise refusal(call.ty, call.site)
@@ -78,7 +92,7 @@ def bindings(
 
 
 def _prototype(result: Ty, parameters: list[Layout]) -> Any:
-    returned = None if result in _NOTHING else c_type(layout_of(result))
+    returned = None if result in _NOTHING else c_type(layout_of(result) or POINTER)
     return ctypes.CFUNCTYPE(returned, *map(c_type, parameters))
 
 
@@ -86,6 +100,7 @@ class _Bridge:
     def __init__(self, session: Session, find_symbol: FindSymbol | None) -> None:
         self._session = session
         self._process = ctypes.CDLL(None)
+        self._process.malloc.restype = ctypes.c_void_p
         self._find_symbol = find_symbol or self._in_process
         # C may keep a callback for as long as it likes.
         self._callbacks: dict[tuple[Any, int], Any] = {}
@@ -98,17 +113,15 @@ class _Bridge:
     def bind(self, call: sir.Call) -> Callable[..., Any]:
         assert isinstance(call.target, sir.Foreign)
         symbol, kinds = call.target.symbol, [argument.ty for argument in call.arguments]
-        layouts = [layout_of(ty) for ty in kinds]
-        parameters = [
-            part
-            for ty, layout in zip(kinds, layouts, strict=True)
-            for part in (
-                (POINTER, "c_size_t") if _is_text(ty) or _slice_item(ty) else (layout or POINTER,)
-            )
-        ]
-        address = self._find_symbol(symbol)
-        function = _prototype(call.ty, parameters)(address) if address else None
-        result = layout_of(call.ty)
+        return self._caller(symbol, self._find_symbol(symbol), kinds, _buffers(call), call.ty)
+
+    def _caller(
+        self, symbol: str, address: int | None, kinds: Sequence[Ty], buffers: Sequence[bool], ty: Ty
+    ) -> Callable[..., Any]:
+        layouts = [layout_of(each) for each in kinds]
+        parameters = [part for parts in map(_c_parameters, kinds, buffers) for part in parts]
+        function = _prototype(ty, parameters)(address) if address else None
+        result = layout_of(ty)
         scheduler, output = self._session.scheduler, self._session.host.output
 
         def invoke(*values: Any) -> Any:
@@ -118,10 +131,13 @@ class _Bridge:
             if function is None:
                 raise TrapError(*missing_symbol(symbol))
             crossing, passed = Crossing(), []
-            for ty, layout, value in zip(kinds, layouts, values, strict=True):
-                passed += (
-                    [crossing.to_c(layout, value)] if layout else self._parts(crossing, ty, value)
-                )
+            for kind, layout, is_buffer, value in zip(kinds, layouts, buffers, values, strict=True):
+                if layout:
+                    passed.append(crossing.to_c(layout, value))
+                elif is_buffer:
+                    passed += crossing.lend_buffer(value)
+                else:
+                    passed += self._parts(crossing, kind, value)
             # C has a buffer of its own for standard output.
             output.flush()
             returned = function(*passed)
@@ -146,26 +162,63 @@ class _Bridge:
         text = value if isinstance(value, str) else value[0]
         return [crossing.to_c(POINTER, pointer_to_text(text)), len(text)]
 
+    def _put_together(self, crossing: Crossing, ty: Ty, given: Iterator[Any]) -> Any:
+        """One argument of a callback, from the next of those that C gave."""
+        first = next(given)
+        if layout := layout_of(ty):
+            return crossing.from_c(layout, first)
+        if ty.kind is types.FN:
+            if not first:
+                raise TrapError(Code.EXTERN_UNRESOLVED, 1, "C passed a null pointer for a function")
+            *kinds, result = ty.args
+            invoke = self._caller("that C gave", first, kinds, [False] * len(kinds), result)
+            return [lambda _, *values: invoke(*values), None]
+        if item := _slice_item(ty):
+            count = next(given)
+            return pointee(("array", item, count), first)[0] if count else []
+        if layout := _referent(ty):
+            held = pointee(layout, first)
+            return (held, 0) if ty.head and isinstance(layout, str) else held[0]
+        text = ctypes.string_at(first, next(given)).decode(STR_ENCODING)
+        if not is_utf8(text):
+            raise TrapError(Code.STRING_NOT_CHAR_BOUNDARY, 1, "the text from C is not valid UTF-8")
+        return text if is_core(ty, "Str") else [text]
+
+    def _text_for_c(self, value: Any) -> int:
+        """One block holds the start, the size, the bytes and a closing zero, for C to free."""
+        data = (value if isinstance(value, str) else value[0]).encode(STR_ENCODING)
+        head = struct.Struct("PN")
+        if not (record := self._process.malloc(ctypes.c_size_t(head.size + len(data) + 1))):
+            raise MemoryError
+        block = head.pack(record + head.size, len(data)) + data + b"\0"
+        ctypes.memmove(record, block, len(block))
+        return int(record)
+
     def _callback(self, ty: Ty, code: Callable[..., Any], captures: Any) -> Any:
-        layouts, result = [layout_of(each) for each in ty.args[:-1]], layout_of(ty.args[-1])
+        if (key := (code, id(captures))) in self._callbacks:
+            return self._callbacks[key]
+        *kinds, gives = ty.args
+        result, gives_text = layout_of(gives), _is_text(gives)
 
         def call_back(*given: Any) -> Any:
             """A trap cannot cross C's frames, so it waits until C returns."""
-            if self._failures:
-                return 0
-            try:
-                self._process.fflush(None)
-                crossing = Crossing()
-                answer = code(captures, *map(crossing.from_c, layouts, given))
-                if type(answer) is GeneratorType:
-                    answer = self._session.scheduler.finish(answer)
-                self._session.host.output.flush()
-                return crossing.to_c(result, answer) if result else None
-            except Exception as error:
-                self._failures.append(error)
-                return 0
+            if not self._failures:
+                try:
+                    self._process.fflush(None)
+                    crossing, parts = Crossing(), iter(given)
+                    answer = code(
+                        captures, *[self._put_together(crossing, k, parts) for k in kinds]
+                    )
+                    if type(answer) is GeneratorType:
+                        answer = self._session.scheduler.finish(answer)
+                    self._session.host.output.flush()
+                    if gives_text:
+                        return self._text_for_c(answer)
+                    return crossing.to_c(result, answer) if result else None
+                except Exception as error:
+                    self._failures.append(error)
+            return self._text_for_c("") if gives_text else 0
 
-        key = (code, id(captures))
-        if key not in self._callbacks:
-            self._callbacks[key] = _prototype(ty.args[-1], layouts)(call_back)
+        parameters = [part for kind in kinds for part in _c_parameters(kind)]
+        self._callbacks[key] = _prototype(gives, parameters)(call_back)
         return self._callbacks[key]

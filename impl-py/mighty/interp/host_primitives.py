@@ -33,6 +33,9 @@ _HOST: dict[str, str | Callable[[Ty, bool], str]] = {
     "remove_entry": "files.remove({0}, {1}, {2})",
     "rename_entry": "files.rename({0}, {1}, {2})",
     "is_utf8": "is_utf8({0})",
+    "as_buffer": "as_buffer({0})",
+    "buffer_room": "{0}.make_room({1})",
+    "buffer_room_for": "{0}.make_room(len({0}) + {1})",
     "address_of_text": "pointer_to_text({0})",
     "address_of": lambda ty, _: f"pointer_to({c_layouts.layout_of(ty)!r}, {{0}})",
 }

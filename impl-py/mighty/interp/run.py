@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from mighty.interp import call_stack, charges, file_waits, values
+from mighty.interp import c_buffers, call_stack, charges, file_waits, values
 from mighty.interp.destructors import Destructors
 from mighty.interp.translate import Translation
 from mighty.runtime import limits, memory, sandbox, signals
@@ -33,6 +33,7 @@ def run(
     """With a `seed`, time is virtual. `find_symbol` gives the address of a C function."""
     file_waits.let_files_wait(program)
     charges.add_charges(program)
+    c_buffers.keep_capacities(program)
     translation = Translation(program, counts_steps=step_budget is not None or seed is not None)
     destructors = Destructors(translation)
     source = translation.source()
@@ -108,6 +109,7 @@ def _namespace(session: Session) -> dict[str, Any]:
             for when in ("", "_now")
         },
         **{each.__name__: each for each in (*classes, *functions)},
+        "as_buffer": c_buffers.as_buffer,
         "evolve": attrs.evolve,
         "session": session,
         "files": session.files,

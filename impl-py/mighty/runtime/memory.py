@@ -20,7 +20,7 @@ def own_size(value: Any) -> int:
     kind = type(value)
     if kind is str or kind is bytearray:
         return _HEADER + len(value)
-    if kind in _SEQUENCES:
+    if kind in _SEQUENCES or isinstance(value, list):
         return _HEADER + _WORD * len(value)
     return _HEADER + 2 * _WORD * len(value) if kind is dict else _WORD
 

@@ -76,6 +76,31 @@ def _returns_as_is(ty: Ty) -> bool:
     return ty in (UNIT, types.NEVER) or (ty.kind is not REF and _passes_as_is(ty))
 
 
+def _buffers(function: items.Function) -> tuple[bool, ...]:
+    return tuple(bool(parameter.mutable) for parameter in function.syntax.parameters)
+
+
+class Interpreted(Instances):
+    """Instances for the interpreter, which takes arguments apart as it runs."""
+
+    def call(
+        self,
+        builder: Builder,
+        function: items.Function,
+        type_arguments: tuple[Ty, ...],
+        arguments: list[sir.Expr],
+        site: Span,
+    ) -> sir.Expr:
+        call = super().call(builder, function, type_arguments, arguments, site)
+        if function.extern_abi != "c" or not any(buffers := _buffers(function)):
+            return call
+        held = [
+            builder.store(_buffer(builder, each, site) if is_buffer else each)
+            for each, is_buffer in zip(arguments, buffers, strict=True)
+        ]
+        return sir.Call(call.ty, sir.Foreign(function.name, "c", buffers), [*map(take, held)], site)
+
+
 class Boundary(Instances):
     """Instances for an engine that compiles."""
 
@@ -101,8 +126,7 @@ class Boundary(Instances):
         call = super().call(builder, function, type_arguments, arguments, site)
         if function.extern_abi != "c" or in_library(function.module):
             return call
-        buffers = [bool(parameter.mutable) for parameter in function.syntax.parameters]
-        return self._call_c(builder, function.name, arguments, buffers, call.ty, site)
+        return self._call_c(builder, function.name, arguments, _buffers(function), call.ty, site)
 
     def library_function(self, module: str, name: str) -> items.Function:
         found = self.library.modules[module].names[name]
@@ -150,7 +174,7 @@ class Boundary(Instances):
             return sir.Call(result, target, arguments, site)
         # Every argument is evaluated before any is taken apart, since one may move another's bytes.
         held = [
-            builder.store(self._buffer(builder, each, site) if is_buffer else each)
+            builder.store(_buffer(builder, each, site) if is_buffer else each)
             for each, is_buffer in zip(arguments, buffers, strict=True)
         ]
         passed: list[sir.Expr] = []
@@ -168,15 +192,6 @@ class Boundary(Instances):
         returned = builder.store(sir.Call(result, target, passed, site))
         builder.out += afterwards
         return take(returned)
-
-    def _buffer(self, builder: Builder, argument: sir.Expr, site: Span) -> sir.Expr:
-        value = _origin(builder, argument)
-        if not isinstance(value, sir.Read) or value.mode is sir.Mode.MOVE:
-            return borrow(builder.store(argument), mutable=True)
-        if not _is_writable(value.place):
-            message = "C writes into this `mut` argument, which cannot be changed here"
-            raise RefusedError(Code.EXTERN_MUT_PARAM, site, message)
-        return borrow(value.place, mutable=True)
 
     def _taken_apart(self, builder: Builder, local: sir.Local, site: Span) -> list[sir.Expr]:
         if is_text(local.ty):
@@ -349,6 +364,16 @@ class Boundary(Instances):
         code = dynamic.closure_code(self, "c_function", ty, site)
         code = self.generate(("c_function", ty), code, write)
         return dynamic.make_closure(builder, ty, code, sir.Make(held, 0, [address]), site)
+
+
+def _buffer(builder: Builder, argument: sir.Expr, site: Span) -> sir.Expr:
+    value = _origin(builder, argument)
+    if not isinstance(value, sir.Read) or value.mode is sir.Mode.MOVE:
+        return borrow(builder.store(argument), mutable=True)
+    if not _is_writable(value.place):
+        message = "C writes into this `mut` argument, which cannot be changed here"
+        raise RefusedError(Code.EXTERN_MUT_PARAM, site, message)
+    return borrow(value.place, mutable=True)
 
 
 def _origin(builder: Builder, value: sir.Expr) -> sir.Expr:

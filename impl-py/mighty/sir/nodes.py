@@ -195,6 +195,8 @@ class Primitive:
 class Foreign:
     symbol: str
     abi: str
+    # In the interpreter: which arguments borrow a `mut Vec[U8]` for C to fill.
+    buffers: tuple[bool, ...] = ()
 
 
 @record

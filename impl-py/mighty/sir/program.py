@@ -10,7 +10,7 @@ from mighty.hir.signatures import signature_of
 from mighty.hir.types import I32, Ty
 from mighty.sir import glue, lower_control, lower_values, ownership, verifier
 from mighty.sir import nodes as sir
-from mighty.sir.boundary import EXPORT, Boundary, Interface, is_text
+from mighty.sir.boundary import EXPORT, Boundary, Interface, Interpreted, is_text
 from mighty.sir.builder import FALSE, NOTHING, Builder, borrow, has_variant
 from mighty.sir.engine import Engine
 from mighty.sir.instances import Instances
@@ -31,7 +31,7 @@ def lower(
     interface = interface or Interface()
     site = (main or next(iter(interface.exports.values()))).span
     instances = (
-        Boundary(package, engine, interface) if engine.platform else Instances(package, engine)
+        Boundary(package, engine, interface) if engine.platform else Interpreted(package, engine)
     )
     instances.origin = site
     start = sir.Function("start", site, [], I32, fixed=True)

@@ -1,0 +1,33 @@
+"""Compiled agents take no turns while one waits for a pipe, so `run` looks for pipes first."""
+
+import os
+import stat
+from collections.abc import Sequence
+
+from mighty.diagnostics.codes import Code
+from mighty.diagnostics.report import RefusedError
+from mighty.sir import nodes as sir
+
+_TERMINALS = ("/dev/tty", "/dev/pts/")
+_OPENERS = {"read_file", "write_file", "append_to_file"}
+
+
+def refuse_named_pipes(program: sir.Program, arguments: Sequence[str]) -> None:
+    """Finds those that an argument or a literal names. A computed path is known too late."""
+    names = {each.name.partition("[")[0] for each in program.functions if each.in_library}
+    if "new_actor" not in names or names.isdisjoint(_OPENERS):
+        return
+    own = (each for each in program.functions if not each.in_library)
+    nodes = (node for function in own for node in sir.trees(function))
+    values = (node.value for node in nodes if isinstance(node, sir.Const))
+    for path in (*arguments, *(each for each in values if isinstance(each, str))):
+        if _is_pipe_or_terminal(path):
+            message = f"the `jit` back end does not support waiting for `{path}` among agents"
+            raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, program.entry.span, message)
+
+
+def _is_pipe_or_terminal(path: str) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode) or os.path.realpath(path).startswith(_TERMINALS)
+    except (OSError, ValueError):
+        return False
