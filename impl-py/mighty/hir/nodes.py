@@ -386,6 +386,7 @@ class Block(Expr):
     tail: Expr | None
     # An effect that entering it has: `unsafe`, `alloc` for an arena, `time` for a deadline.
     effect: str | None = None
+    is_for: bool = False  # it holds a sequence, and counts through it
 
 
 @record

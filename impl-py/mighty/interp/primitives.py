@@ -80,7 +80,8 @@ _NUMBERS: dict[str, Template] = {
     "Int.describe": "str({0})",
     "read_decimal": lambda of: f"read_decimal({{0}}, {_bounds(of.ty)})",
     "read_f64": "read_f64({0})",
-    "numbers_between": "numbers_between({0}, {1} + {2}, {3})",
+    "Range.collect": "numbers_between({0}[0], {0}[1] + {0}[2])",
+    "stepping": "range({0}, {1} + 1, {2})",
 }
 _MEMORY: dict[str, Template] = {
     "Box.new": "[{0}]",
@@ -110,6 +111,7 @@ _SEQUENCES: dict[str, Template] = {
     "Vec.forget_from": "{0}.__delitem__(slice({1}, None))",
     "Vec.free_storage": "None",
     "Slice.len": "len({0})",
+    "Slice.count": "len({0})",
     "Slice.is_empty": "not {0}",
     "Slice.swap": "swap({0}, {1}, {2})",
     "Slice.reverse": "{0}.reverse()",
@@ -118,7 +120,6 @@ _SEQUENCES: dict[str, Template] = {
     "sort_plain": "{0}.sort()",
     "plain_positions": "sorted_positions({0})",
     "permute": "permute({0}, {1})",
-    "paired_plain": "paired({0}, {1})",
     "copy_plain": "[*{0}]",
     "vec_of": "{0}",
     "repeated_plain": "repeated([{0}], {1})",

@@ -93,17 +93,13 @@ def permute(items: Any, order: list[int]) -> None:
         items[index] = item
 
 
-def paired(left: Any, right: Any) -> list[list[Any]]:
-    return [[one, other] for one, other in zip(left, right, strict=False)]
-
-
 def sorted_positions(keys: Any) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-def numbers_between(start: int, end: int, step: int) -> list[int]:
+def numbers_between(start: int, end: int) -> list[int]:
     try:
-        return [*range(start, end, step)]
+        return [*range(start, end)]
     except OverflowError:
         raise MemoryError from None
 

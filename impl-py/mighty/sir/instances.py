@@ -201,6 +201,13 @@ class Instances:
                 return found
         return None
 
+    def body_of(self, function: items.Function) -> items.Body:
+        if function.body is None and in_library(function.module):
+            library_body(function)
+            borrows.check_function(function)
+        assert function.body
+        return function.body
+
     def instance(
         self, function: items.Function, type_arguments: tuple[Ty, ...], site: Span
     ) -> sir.Function:
@@ -211,11 +218,7 @@ class Instances:
             message = f"`{function.name}` is used with ever larger type arguments"
             raise RefusedError(Code.MONOMORPHISATION_FAILED, self.users(site), message)
         signature, is_library = signature_of(function), in_library(function.module)
-        if is_library and function.body is None:
-            library_body(function)
-            borrows.check_function(function)
-        body, name = function.body, function.qualified_name
-        assert body
+        body, name = self.body_of(function), function.qualified_name
         bindings = dict(zip(signature.generics, type_arguments, strict=True))
         parameters = [
             sir.Local(types.substitute(each.ty, bindings), each.name, borrowed=each.kept)

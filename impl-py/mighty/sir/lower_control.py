@@ -10,7 +10,7 @@ from mighty.diagnostics.source import Span
 from mighty.hir import nodes as hir
 from mighty.hir import types
 from mighty.hir.items import is_enum
-from mighty.sir import glue
+from mighty.sir import fusion, glue
 from mighty.sir import nodes as sir
 from mighty.sir.builder import (
     FALSE,
@@ -40,7 +40,8 @@ _ENDINGS = (sir.Return, sir.Break, sir.Continue, sir.Unreachable)
 @lowers_control(hir.Block, hir.Arena)
 def _block(lowering: Lowering, block: hir.Block, sink: Sink) -> None:
     def write() -> None:
-        for statement in block.statements:
+        is_fused = block.is_for and fusion.loop(lowering, block)
+        for statement in () if is_fused else block.statements:
             if isinstance(statement, hir.Let):
                 _let(lowering, statement)
             else:

@@ -12,7 +12,7 @@ from mighty.hir import types
 from mighty.hir.items import is_core
 from mighty.hir.nodes import Conversion
 from mighty.hir.types import BOOL, Ty
-from mighty.sir import dynamic, glue
+from mighty.sir import dynamic, fusion, glue
 from mighty.sir import nodes as sir
 from mighty.sir.builder import (
     NOTHING,
@@ -206,6 +206,8 @@ def _into_union(lowering: Lowering, value: sir.Expr, union: Ty) -> sir.Expr:
 
 @lowers(hir.Call)
 def _call(lowering: Lowering, call: hir.Call) -> sir.Expr:
+    if fused := fusion.call(lowering, call):
+        return fused
     type_arguments = tuple([lowering.ty(each) for each in call.type_arguments])
     if moves.receiver_goes_last(call):
         arguments = _with_receiver_last(lowering, call)
@@ -250,6 +252,8 @@ def _with_receiver_last(lowering: Lowering, call: hir.Call) -> list[sir.Expr]:
 
 @lowers(hir.CallValue)
 def _call_value(lowering: Lowering, call: hir.CallValue) -> sir.Expr:
+    if fused := fusion.call_value(lowering, call):
+        return fused
     closure = lowering.store(lowering.value(call.callee), "f")
     return dynamic.call_closure(lowering, closure, lowering.values(call.arguments), call.span)
 
@@ -262,7 +266,7 @@ def _function_value(lowering: Lowering, use: hir.FunctionUse) -> sir.Expr:
 
 @lowers(hir.Lambda)
 def _lambda(lowering: Lowering, node: hir.Lambda) -> sir.Expr:
-    ty, outer = lowering.ty(node.ty), lowering
+    ty, bindings = lowering.ty(node.ty), lowering.bindings
     captured = lowering.values([value for value, _ in node.captures])
     held = types.tuple_of(*[value.ty for value in captured])
     code = dynamic.closure_code(
@@ -271,7 +275,7 @@ def _lambda(lowering: Lowering, node: hir.Lambda) -> sir.Expr:
     code.in_library = lowering.function.in_library
 
     def build() -> None:
-        inner = Lowering(outer.instances, code, outer.bindings)
+        inner = Lowering(lowering.instances, code, bindings)
 
         def write() -> None:
             inner.places |= zip(node.parameters, code.parameters[1:], strict=True)

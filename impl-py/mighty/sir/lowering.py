@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import attrs
+
+from mighty.diagnostics.source import Span
 from mighty.hir import nodes as hir
 from mighty.hir import types
 from mighty.hir.types import Ty
@@ -46,17 +50,40 @@ class LoopTarget:
     is_left: bool = False
 
 
+@record
+class Frame:
+    """What the names of one body mean. `fusion.py` lowers several bodies into one function."""
+
+    bindings: Mapping[Ty, Ty]
+    places: dict[hir.Local, sir.Place] = attrs.Factory(dict)
+    # The bindings of a guard or a step that are references, as expressions.
+    references: dict[hir.Local, sir.Expr] = attrs.Factory(dict)
+    # For a step: what takes the place of some locals, and where the program called it.
+    stand_ins: dict[hir.Local, object] = attrs.Factory(dict)
+    site: Span = 0
+
+
 class Lowering(Builder):
     def __init__(
         self, instances: Instances, function: sir.Function, bindings: Mapping[Ty, Ty]
     ) -> None:
         super().__init__(instances, function)
-        self.bindings = bindings
-        self.places: dict[hir.Local, sir.Place] = {}
-        # While a guard is lowered: the bindings that are references, as expressions.
-        self.references: dict[hir.Local, sir.Expr] = {}
         self.loops: list[LoopTarget] = []
         self._height = 0
+        self._enter(Frame(bindings))
+
+    def _enter(self, frame: Frame) -> None:
+        self.frame = frame
+        self.bindings, self.places, self.references = frame.bindings, frame.places, frame.references
+
+    @contextmanager
+    def within(self, frame: Frame) -> Iterator[None]:
+        outer = self.frame
+        self._enter(frame)
+        try:
+            yield
+        finally:
+            self._enter(outer)
 
     def ty(self, generic: Ty) -> Ty:
         return types.substitute(generic, self.bindings) if generic.generic else generic

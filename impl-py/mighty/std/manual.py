@@ -19,6 +19,16 @@ The prelude needs no `use`. An argument that is shown as `&T` may be written wit
 `Slice[T]` is `&[T]`, whose methods arrays and vectors have too. `Integer`, `Float` and `Number`
 stand for every such type, and `Any` for every type. Anything that an engine supports gives the same
 result there as on the others.
+
+**Chains.** `map`, `filter` and the like give a Vec, but steps written in one expression run as one
+loop, with no vectors between. As in Rust, each element passes through every step before the next
+starts, and the chain stops once its last step needs no more. A `for` over a chain is its last step.
+
+- These continue a chain: `iter`, `map`, `filter`, `filter_map`, `enumerate`, `zip`, `take`,
+  `take_while` and `skip_while`.
+- These end one: `fold`, `sum`, `product`, `count`, `any`, `all`, `find`, `find_index`, `for_each`,
+  `flat_map`, `partition` and `to_set`.
+- Any other method, and a 33rd step, first lets the steps before it finish.
 """
 _IMPL = re.compile(r"impl(?:\[(.*?)\] | )(\w+)(\[.*\]|) \{$")
 _PUBLIC = re.compile(r"\s*pub (fn|struct|enum|trait|type|const|macro) (\w+)")

@@ -325,4 +325,4 @@ def _over_elements(checker: Checker, node: nodes.For, source: Expr, place: Expr)
     loop = nodes.Count(node.span, counter, nodes.Literal(span, 0, ty=USIZE), length, False, each)
     loop.ty = UNIT
     hold = nodes.Let(span, checker.typed(nodes.Bind(span, held), held.ty), None, initial, ty=UNIT)
-    return nodes.Block(node.span, [hold, loop], None, ty=UNIT)
+    return nodes.Block(node.span, [hold, loop], None, is_for=True, ty=UNIT)
