@@ -24,7 +24,16 @@ from mighty_harness.errors import MalformedError
 from mighty_harness.processes import run_command, run_forked
 from mighty_harness.scenes import read_scene, staged
 from mighty_harness.trial import Trial
-from mighty_harness.verdict import PASSED, Outcome, Verdict, during, failure, judge, text_difference
+from mighty_harness.verdict import (
+    PASSED,
+    Outcome,
+    Verdict,
+    during,
+    failure,
+    judge,
+    text_difference,
+    worst,
+)
 
 _SUCCESS = Expectation(runs=False)
 _C_EXPORT = re.compile(r"^\s*export\s+c\s+fn\s+(\w+)", re.MULTILINE | re.ASCII)
@@ -121,6 +130,13 @@ def judge_component(trial: Trial) -> Verdict:
         return failure(["what was built is not a valid component"], seen)
     differences = components.differences(wanted, json.loads(seen.stdout), exact=trial.rules.exact)
     return failure(differences) if differences else PASSED
+
+
+def judge_builds(trial: Trial) -> Verdict:
+    """The program builds as an object and as a component. Neither is started."""
+    with scratch_copy(trial.case, trial.timeout) as job:
+        products = ((Ability.BUILD_OBJECT, ".o"), (Ability.BUILD_COMPONENT, ".wasm"))
+        return worst([_build(trial, ability, job, suffix)[1] for ability, suffix in products])
 
 
 def _build(trial: Trial, ability: Ability, job: Job, suffix: str) -> tuple[Path, Verdict]:

@@ -1,9 +1,10 @@
-"""`codegen/` and a sweep of the kit's examples: each is built and run, natively and on wasm."""
+"""`codegen/`, the kit's examples, and with `--engine all` every `run` case: on each engine."""
 
 import re
 
 import attrs
 
+from mighty_harness import agreement, artifacts
 from mighty_harness.adapter import Engine, profile_of
 from mighty_harness.cases import Expectation, read_source
 from mighty_harness.trial import Trial
@@ -28,6 +29,8 @@ def run_case(trial: Trial) -> Verdict:
     expects_nothing = not (expected.errors or expected.any_trap or (expected.stdout or "").strip())
     if expects_nothing and not _HAS_MAIN.search(read_source(trial.case)):
         return trial.verdict(attrs.evolve(expected, runs=False))
+    if trial.sweeps:
+        return agreement.judge_engines(trial, expected)
     engines = profile_of(trial.adapter).engines or (trial.engine,)
     return worst(during(f"on {each.value}", trial.verdict(expected, each)) for each in engines)
 
@@ -47,17 +50,22 @@ def _sweep(trial: Trial) -> Verdict:
     checked = judge(Expectation(runs=False), trial.check(), trial.rules)
     if checked is not PASSED or not _HAS_MAIN.search(source):
         return checked
+    if trial.is_trusted:
+        return agreement.judge_engines(trial)
     # Nothing says that an example leaves this machine alone. It is started only if its text shows
     # no way out, and outside wasm's sandbox only once it has run to its end inside it.
     if word := way_out(source):
-        return _not_run(f"with `{word}` it might reach outside its folder")
+        reason = f"with `{word}` it might reach outside its folder"
+        return _only_built(trial, reason) if trial.sweeps else _not_run(reason)
     confined = trial.run(Engine.WASM)
     if confined.fault:
         return during("on wasm", judge(Expectation(runs=True), confined))
     if confined.refusal:
-        return _not_run(confined.refusal)
+        return _only_built(trial, confined.refusal) if trial.sweeps else _not_run(confined.refusal)
     if confined.trap or confined.errors:
         return _not_run(f"it stops on wasm with {confined.trap or confined.errors[0]}")
+    if trial.sweeps:
+        return agreement.judge_engines(trial)
     # An example has no expected output, so the engines are held to each other's.
     expected = Expectation(runs=True, stdout=confined.stdout, exit_code=confined.exit_code)
     return worst(
@@ -65,6 +73,13 @@ def _sweep(trial: Trial) -> Verdict:
         for engine in profile_of(trial.adapter).engines
         if engine is not Engine.WASM
     )
+
+
+def _only_built(trial: Trial, reason: str) -> Verdict:
+    built = artifacts.judge_builds(trial)
+    if built.outcome is Outcome.FAILED:
+        return built
+    return _not_run(f"{reason}; {built.message or 'it builds'}")
 
 
 def _any_error(trial: Trial) -> Verdict:

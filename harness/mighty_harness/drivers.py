@@ -9,6 +9,7 @@ from mighty_harness import (
     conformance_runtime_7,
 )
 from mighty_harness.adapter import profile_of
+from mighty_harness.cases import is_run_case
 from mighty_harness.categories import category
 from mighty_harness.errors import MalformedError
 from mighty_harness.trial import Trial
@@ -27,6 +28,8 @@ def run_case(trial: Trial) -> Verdict:
     if claimed is not None and name not in claimed:
         return Verdict(Outcome.UNSUPPORTED, f"the implementation does not claim `{name}`")
     try:
+        if trial.sweeps and (trial.case.is_example or is_run_case(trial.case)):
+            return conformance_codegen.run_case(trial)
         return DRIVERS[category(name).driver](trial)
     except MalformedError as error:
         return Verdict(Outcome.MALFORMED, str(error))

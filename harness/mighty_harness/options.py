@@ -9,6 +9,7 @@ import attrs
 from mighty_harness.adapter import Engine
 
 DEFAULT_TIMEOUT = 60.0
+ALL_ENGINES = "all"
 _MAX_TIMEOUT = 86_400
 
 
@@ -20,6 +21,7 @@ class Options:
     impl: str | None = None
     adapter: str | None = None
     engine: str = Engine.INTERPRETER.value
+    trust_examples: list[str] = attrs.Factory(list)
     band: bool = False
     exact: bool = False
     case_timeout: float = DEFAULT_TIMEOUT
@@ -50,9 +52,9 @@ def add_implementation_options(add: Callable[..., object], *, under_pytest: bool
     add("--adapter", metavar="NAME|FILE", help="an installed adapter, or a TOML adapter file")
     add(
         "--engine",
-        choices=[engine.value for engine in Engine],
+        choices=[*(engine.value for engine in Engine), ALL_ENGINES],
         default=Engine.INTERPRETER.value,
-        help="what runs the `run` cases outside `codegen/`",
+        help="what runs the `run` cases outside `codegen/`; `all` holds each to the interpreter",
     )
     add(
         *([] if under_pytest else ["--timeout"]),
@@ -75,6 +77,13 @@ def add_implementation_options(add: Callable[..., object], *, under_pytest: bool
 def add_run_options(add: Callable[..., object], *, under_pytest: bool = False) -> None:
     add_implementation_options(add, under_pytest=under_pytest)
     add("--category", action="append", default=[], help="only this category; may be repeated")
+    add(
+        "--trust-examples",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="start the examples under it whatever they reach; may be repeated",
+    )
     add("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
     add("--band", action="store_true", help="accept any code in the expected one's band")
     add("--exact", action="store_true", help="also fail on extra errors and on wrong lines")

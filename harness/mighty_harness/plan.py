@@ -18,7 +18,7 @@ from mighty_harness.command_adapter import CommandAdapter, Description, read_des
 from mighty_harness.drivers import run_case
 from mighty_harness.errors import MalformedError, UsageError
 from mighty_harness.kits import Kit, open_kit
-from mighty_harness.options import Options
+from mighty_harness.options import ALL_ENGINES, Options
 from mighty_harness.report import Report, Result
 from mighty_harness.trial import Trial
 from mighty_harness.verdict import Outcome, Rules, Verdict
@@ -61,7 +61,11 @@ class Plan:
     def trial(self, case: Case) -> Trial:
         options = self.options
         rules = Rules(options.band, options.exact)
-        return Trial(case, self.adapter, options.case_timeout, Engine(options.engine), rules)
+        sweeps = options.engine == ALL_ENGINES
+        engine = Engine.INTERPRETER if sweeps else Engine(options.engine)
+        folders = (Path(each).resolve() for each in options.trust_examples)
+        is_trusted = any(map(case.path.resolve().is_relative_to, folders))
+        return Trial(case, self.adapter, options.case_timeout, engine, rules, sweeps, is_trusted)
 
     def run(self, case: Case) -> Result:
         return self.result(case, run_case(self.trial(case)))

@@ -20,6 +20,10 @@ class Trial:
     # For the drivers that use one engine. Any other than the interpreter tests that they agree.
     engine: Engine = Engine.INTERPRETER
     rules: Rules = USUAL
+    # Every `run` case is held to the interpreter on every other engine.
+    sweeps: bool = False
+    # An example is started whatever it may reach.
+    is_trusted: bool = False
 
     def check(self) -> Observation:
         with scratch_copy(self.case, self.timeout) as job:
@@ -50,16 +54,21 @@ class Trial:
         if not expected.runs:
             return judge(expected, self.check(), self.rules)
         engine = engine or self.engine
+        seen = self.with_warnings(expected, self.run_within_steps(expected, engine))
+        return judge(self.as_seen_on(engine, expected), seen, self.rules)
+
+    def as_seen_on(self, engine: Engine, expected: Expectation) -> Expectation:
         scene = read_scene(self.case)
         ends_itself = not (scene.interrupt_on or scene.closed_stdout)
-        if engine is Engine.COMPONENT and expected.exit_code and ends_itself:
-            expected = attrs.evolve(expected, exit_code=1)
-        seen = self.run_within_steps(expected, engine)
+        fails_alike = engine is Engine.COMPONENT and expected.exit_code and ends_itself
+        return attrs.evolve(expected, exit_code=1) if fails_alike else expected
+
+    def with_warnings(self, expected: Expectation, seen: Observation) -> Observation:
         if expected.warnings and not seen.warnings:
             # The reference's `run` prints no warnings, so an implementation need not.
             checked = self.check()
             seen = attrs.evolve(seen, warnings=checked.warnings, places=checked.places)
-        return judge(expected, seen, self.rules)
+        return seen
 
     def run_within_steps(self, expected: Expectation, engine: Engine) -> Observation:
         if expected.step_budget is None and _counts_on_default_steps(self.case, expected):
