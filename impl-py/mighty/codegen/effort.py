@@ -99,7 +99,8 @@ class _Effort:
 
     def _is_worth_optimising(self, name: str, writer: FunctionWriter) -> bool:
         runs, size = self._runs[name], len(writer.lines)
-        return runs > 0 and (writer.has_loops or size <= (_LONG if runs < _SELDOM else _HUGE))
+        longest = _HUGE if runs >= _SELDOM else 0 if writer.function.is_piece else _LONG
+        return runs > 0 and (writer.has_loops or size <= longest)
 
     def _limit_inlining(self, name: str, writer: FunctionWriter) -> None:
         def size() -> int:
@@ -107,7 +108,7 @@ class _Effort:
             return len(writer.lines) + sum(self._sizes[callee] for callee in inlined)
 
         budget = _INLINING_BUDGET if self._runs[name] < _SELDOM else _HUGE // 2
-        if size() > budget:
+        if size() > (_INLINING_BUDGET // 3 if writer.function.is_piece else budget):
             writer.forbid_inlining([call for call in writer.calls if not call.is_in_loop])
         if size() > _HUGE:
             writer.forbid_inlining(writer.calls)

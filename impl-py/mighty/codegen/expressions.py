@@ -139,6 +139,8 @@ class Expressions(Writer):
             self.clear(ty, target)
         elif isinstance(node, sir.Const):
             self.copy(ty, target, self.module.text(node.utf8))
+        elif isinstance(node, sir.Cast):
+            self.write(node.operand, target)
         elif isinstance(node, sir.Make):
             self._make(node, target)
         elif isinstance(node, sir.Fill) and _is_all_zeros(node.item):

@@ -9,19 +9,18 @@ from mighty.diagnostics.report import RefusedError
 from mighty.hir import types
 from mighty.sir import nodes as sir
 from mighty.sir.faults import MAX_CALL_DEPTH, Fault
+from mighty.sir.switches import Case, cases_of
 
 # The stack has this much to spare past its limit, so no frame may be larger.
 MAX_FRAME_SIZE = 48 << 20
 _UNCHECKED_FRAME_SIZE = 16 << 10
-
-_Case = tuple[sir.Binary, list[sir.Statement]]
 
 
 class FunctionWriter(Expressions):
     def __init__(self, module: Module, function: sir.Function, *, may_recurse: bool) -> None:
         super().__init__(module, function)
         self.may_recurse = may_recurse
-        self.attributes = ["nounwind"]
+        self.attributes = ["nounwind", *["noinline"] * function.is_piece]
         self._declared = ""
         self._opening: list[str] = []
         borrows = (node for node in sir.trees(function) if isinstance(node, sir.Borrow))
@@ -175,7 +174,7 @@ class FunctionWriter(Expressions):
         )
 
     def _if(self, statement: sir.If) -> None:
-        end, cases = self.fresh(), _cases(statement)
+        end, cases = self.fresh(), cases_of(statement)
         if cases:
             self._switch(cases, end)
         for test, body in statement.branches[len(cases) :]:
@@ -188,7 +187,7 @@ class FunctionWriter(Expressions):
         self._block(statement.otherwise)
         self.end_block(f"br label %{end}", end)
 
-    def _switch(self, cases: list[_Case], end: str) -> None:
+    def _switch(self, cases: list[Case], end: str) -> None:
         """Goes on where no case applies."""
         subject, labels, other = cases[0][0].left, [self.fresh() for _ in cases], self.fresh()
         kind = register_type(subject.ty)
@@ -226,32 +225,3 @@ class FunctionWriter(Expressions):
             f"icmp {sign}lt {kind} {current if loop.inclusive else following}, {high}"
         )
         self.end_block(f"br i1 {repeats}, label %{body}, label %{end}", end)
-
-
-def _cases(statement: sir.If) -> list[_Case]:
-    """The leading branches that compare one integer with different constants, if there are many."""
-    cases: dict[object, _Case] = {}
-    for test, body in statement.branches:
-        match test:
-            case sir.Binary(operator="==", right=sir.Const(value=int(value))) if (
-                value not in cases
-                and test.left.ty in types.WIDTHS
-                and _is_same(test.left, next(iter(cases.values()), (test,))[0].left)
-            ):
-                cases[value] = test, body
-            case _:
-                break
-    return list(cases.values()) if len(cases) > 2 else []
-
-
-def _is_same(first: sir.Expr | sir.Place, second: sir.Expr | sir.Place) -> bool:
-    """Whether two trees read one place, and do nothing else."""
-    match first, second:
-        case sir.Local(), _:
-            return first is second
-        case sir.Field() as one, sir.Field() as other:
-            is_same_field = (one.variant, one.index) == (other.variant, other.index)
-            return is_same_field and _is_same(one.base, other.base)
-        case sir.Read() | sir.Tag() | sir.Deref() | sir.Unbox(), _ if type(first) is type(second):
-            return _is_same(sir.operands(first)[0], sir.operands(second)[0])
-    return False

@@ -7,7 +7,7 @@ import attrs
 from mighty.hir import types
 from mighty.hir.items import is_enum, variant_count
 from mighty.hir.types import Ty
-from mighty.sir.shapes import Shapes, is_dynamic, is_scalar
+from mighty.sir.shapes import CODE, Shapes, is_dynamic, is_scalar
 from mighty.typeck.properties import has_destructor
 
 SLICE_REFERENCE = "{ptr, i64}"
@@ -58,6 +58,8 @@ class Layouts:
         if register:
             size = self._sizes[register] if register in self._sizes else int(register[1:]) // 8
             return Layout(size, max(size, 1))
+        if ty.kind is types.HANDLE:
+            return self.of(CODE)
         if ty.kind is types.ARRAY:
             item = self.of(ty.args[0])
             return Layout(item.size * ty.head, item.alignment)

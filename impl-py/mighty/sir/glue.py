@@ -41,7 +41,7 @@ UNORDERED = 2  # what `order` gives beside -1, 0 and 1, when a NaN is met
 
 def compares_directly(ty: Ty) -> bool:
     is_number = ty.kind in (types.INT, types.FLOAT)
-    return is_number or ty in (BOOL, types.CHAR) or ty.kind in (types.POINTER, types.HANDLE)
+    return is_number or ty in (BOOL, types.CHAR) or ty.kind is types.POINTER
 
 
 def _generate(
@@ -211,6 +211,8 @@ def _write_equals(builder: Builder, parameters: list[sir.Local]) -> None:
     site = builder.function.span
     if (seen := seen_through(left)) and (other := seen_through(right)):
         builder.give_back(equal(builder, borrow(seen), borrow(other), site))
+    if left.ty.kind is types.HANDLE:
+        builder.give_back(compare("==", read(left), read(right)))
     if is_opaque(left.ty) or has_attribute(left.ty, "capability"):
         builder.instances.refuse(f"comparing `{left.ty}` values", site)
     if is_enum(left.ty):

@@ -74,9 +74,13 @@ class Instances:
         """Whether a copy of the top level alone would share something that it must not."""
         if self.engine.frees_memory:
             return self.needs_drop(ty)
-        return not (is_scalar(ty) or ty in (self.text, self.shapes.shared) or ty.kind is types.FN)
+        is_shared = ty in (self.text, self.shapes.shared) or ty.kind in (types.FN, types.HANDLE)
+        return not (is_scalar(ty) or is_shared)
 
     def _library_method(self, ty: Ty, name: str) -> _Method | None:
+        if ty.kind is types.HANDLE and not self.engine.runs_agents:
+            found = self.library.modules["mailboxes"].names.get(f"handle_{name}")
+            return (found, (ty,)) if isinstance(found, items.Function) else None
         return self._find_method(self.library, ty, name)
 
     def own_printer(self, ty: Ty) -> _Method | None:

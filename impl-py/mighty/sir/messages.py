@@ -1,7 +1,8 @@
 """Spawns, sends and asks as plain calls, for engines that run `std/mailboxes.mty`.
 
-A handle points to an `Actor`. An ask holds the agent and calls its handler. A send stores the
-arguments with the address of an opener, which takes them out again and calls the handler.
+A handle is a counted pointer to an `Actor`.
+An ask holds the agent and calls its handler. A send stores the arguments with the address of an
+opener, which takes them out again and calls the handler.
 """
 
 from __future__ import annotations
@@ -11,10 +12,9 @@ from typing import TYPE_CHECKING
 from mighty.diagnostics.source import Span
 from mighty.hir import items, types
 from mighty.hir.signatures import signature_of
-from mighty.hir.types import I32, U32, UNIT, Ty
-from mighty.sir import glue
+from mighty.hir.types import BOOL, I32, U32, UNIT, Ty
 from mighty.sir import nodes as sir
-from mighty.sir.builder import NOTHING, Builder, cast, compare, read, take
+from mighty.sir.builder import NOTHING, Builder, borrow, compare, read, take
 from mighty.sir.shapes import CODE
 from mighty.typeck.unify import settle
 
@@ -48,6 +48,9 @@ class Messages:
         function, site = self._function(name), builder.function.span
         return self._instances.call(builder, function, type_arguments, arguments, site)
 
+    def _actor_of(self, builder: Builder, handle: sir.Local) -> sir.Expr:
+        return self._call(builder, "actor_of", [borrow(handle)], handle.ty)
+
     def rewrite(self, function: sir.Function) -> None:
         """Makes each spawn, send and ask into the call of a function that does it."""
         for call in (node for node in sir.trees(function) if isinstance(node, sir.Call)):
@@ -73,12 +76,11 @@ class Messages:
 
         def write(builder: Builder, parameters: list[sir.Local]) -> None:
             state = sir.Call(constructor.result, constructor, list(map(take, parameters)), site)
-            destructor: sir.Expr = sir.Const(CODE, None)
-            if self._instances.has_destructor(state.ty):
-                destructor = sir.Address(CODE, glue.drop_function(self._instances, state.ty))
-            kind = sir.Const(U32, self._kinds[agent])
-            described = [kind, builder.text(agent.name), destructor, state]
-            builder.give_back(cast(handle, self._call(builder, "new_actor", described, state.ty)))
+            is_seen = sir.Const(BOOL, self._instances.has_destructor(state.ty))
+            described = [sir.Const(U32, self._kinds[agent]), builder.text(agent.name), is_seen]
+            # Before the constructor runs, so that the agents that it spawns are younger.
+            actor = builder.store(self._call(builder, "new_actor", described))
+            builder.give_back(self._call(builder, "start", [read(actor), state], handle, state.ty))
 
         takes = [parameter.ty for parameter in constructor.parameters]
         function = _declare(f"{agent.name}.spawn", agent.span, takes, handle)
@@ -88,7 +90,7 @@ class Messages:
         takes, reply = _signature(handle.head, message)
 
         def write(builder: Builder, parameters: list[sir.Local]) -> None:
-            actor = builder.store(cast(self._actor, read(parameters[0])))
+            actor = builder.store(self._actor_of(builder, parameters[0]))
             builder.discard(self._call(builder, "begin_ask", [read(actor)]))
             arguments = [read(actor), *map(take, parameters[1:])]
             answer = builder.store(self._handle(builder, handle.head, message, arguments))
@@ -115,7 +117,7 @@ class Messages:
             opener.fixed = True
             self._instances.generate(("open", handle, message), opener, write_opener)
             content = sir.Make(packed, 0, list(map(take, parameters[1:]))) if takes else NOTHING
-            letter = [cast(self._actor, read(parameters[0])), sir.Address(CODE, opener), content]
+            letter = [self._actor_of(builder, parameters[0]), sir.Address(CODE, opener), content]
             builder.give_back(self._call(builder, "post", letter, packed))
 
         function = _declare(f"{handle}.{message}.send", span, [handle, *takes], UNIT)

@@ -314,6 +314,8 @@ class Function:
     fixed: bool = False
     # The library's `#[cold]`: a slow path, which is best kept out of its callers.
     is_cold: bool = False
+    # Cut out of a very long function, into which it must not be inlined again.
+    is_piece: bool = False
     locals: list[Local] = attrs.Factory(list)
     body: list[Statement] = attrs.Factory(list)
     cleanup: list[Local] = attrs.Factory(list)

@@ -8,7 +8,7 @@ from mighty.hir import items, types
 from mighty.hir.items import Package, is_core
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import I32, Ty
-from mighty.sir import glue, lower_control, lower_values, ownership, verifier
+from mighty.sir import glue, lower_control, lower_values, ownership, splitting, verifier
 from mighty.sir import nodes as sir
 from mighty.sir.boundary import EXPORT, Boundary, Interface, Interpreted, is_text
 from mighty.sir.builder import FALSE, NOTHING, Builder, borrow, has_variant
@@ -73,6 +73,8 @@ def lower(
     if "flush" in helpers:
         _drop_needless_helpers(program, interface)
     program.functions = reachable(program, [start, *helpers.values()])
+    if isinstance(instances, Boundary) and splitting.split_long(program.functions):
+        program.functions = reachable(program, [start, *helpers.values()])
     if verify:
         verifier.verify(program.functions, instances.shapes)
     return program

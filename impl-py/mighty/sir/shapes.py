@@ -53,4 +53,4 @@ def is_scalar(ty: Ty) -> bool:
     """Whether reading a value needs no thought: it owns nothing and has no parts to change."""
     if ty.kind is ADT:
         return is_tag_only(ty) or "opaque" in ty.head.attributes
-    return ty is types.UNIT or ty.kind not in (TUPLE, ARRAY, UNION, FN, DYN)
+    return ty is types.UNIT or ty.kind not in (TUPLE, ARRAY, UNION, FN, DYN, types.HANDLE)
