@@ -119,3 +119,35 @@ def test_components_are_read(kit, able):
     ):
         (kit.add(f"wasm_component/{name}", source, component=shape) / "built").write_text(built)
     assert list(kit.run(*able).values()) == ["passed", "failed", "failed", "failed", "malformed"]
+
+
+TRAP = "printf 'trap MT5001: a\\n  at input.mty:{}\\n{}' >&2; exit 1"
+
+
+@pytest.mark.parametrize(
+    ("wasm", "outcome"),
+    [
+        (TRAP.format("1:1", ""), "passed"),
+        (TRAP.format("2:1", ""), "failed"),
+        ("echo more; " + TRAP.format("1:1", ""), "failed"),
+    ],
+)
+def test_a_sweep_holds_each_engine_to_the_interpreter(kit, able, wasm, outcome):
+    run, jit = TRAP.format("1:1", "  in main at 1:1"), TRAP.format("1:1", "")
+    source = f"// run: {run}\n// jit: {jit}\n// wasm: {wasm}\n{MAIN}"
+    kit.add("runtime_traps/01_one", source, "run", diagnostics="MT5001")
+    assert kit.run(*able, "--engine=all") == {"runtime_traps/one": outcome}
+
+
+@pytest.mark.parametrize(
+    ("trusted", "steps"), [("examples", {"run", "jit", "wasm"}), ("tests", {"build_object"})]
+)
+def test_a_sweep_only_builds_an_example_that_is_not_trusted(kit, able, trusted, steps):
+    kit.add("parser/01_good")
+    log = kit.scratch / "steps"
+    names = ("run", "jit", "wasm", "build_object")
+    spies = "".join(f"// {name}: echo {name} >> {log}\n" for name in names)
+    (kit.root / "examples").mkdir()
+    (kit.root / "examples/01_one.mty").write_text(f"{spies}fn f(fs: Fs) {{}}\n{MAIN}")
+    kit.run(*able, "--engine=all", "--trust-examples", kit.root / trusted)
+    assert set(log.read_text().split()) == steps

@@ -36,6 +36,14 @@ fn main() -> I32 {
   5
 }
 """
+NODE_HOST = """
+import { readFileSync } from "node:fs";
+import { WASI } from "node:wasi";
+const wasi = new WASI({ version: "preview1", args: process.argv.slice(2) });
+const bytes = readFileSync(process.argv[2]);
+const { instance } = await WebAssembly.instantiate(bytes, wasi.getImportObject());
+process.exitCode = wasi.start(instance);
+"""
 VARIED_OUTPUT = "{é!a: 1, é!b c: 2} 2.25\n"
 
 
@@ -151,16 +159,34 @@ def test_the_examples_are_clean_under_valgrind(mighty, tmp_path):
     assert len(checked) >= 5
 
 
+@needs("valgrind")
+def test_agents_that_come_and_go_are_clean_under_valgrind(mighty, tmp_path):
+    mighty("build", str(Path(__file__).parent / "compiled/mayflies.mty"))
+    ran = start(*VALGRIND, tmp_path / "target/mayflies", "20")
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "40\n", "")
+
+
+@needs("node")
+@pytest.mark.parametrize("talks", [False, True])
+def test_output_survives_a_host_that_runs_out_of_stack(mighty, tmp_path, talks):
+    source = f"""
+    fn down(n: I64) -> I64 {{
+      if {str(talks).lower()} && n == 300 {{ print("deep") }}
+      1 + down(n + 1)
+    }}
+    fn main() {{ log("before"); log(down(0)) }}"""
+    mighty(
+        "build", "a.mty", *WASM, "--no-component", files={"a.mty": source, "host.mjs": NODE_HOST}
+    )
+    ran = start("node", "host.mjs", "target/a.wasm", cwd=tmp_path)
+    assert "RangeError" in ran.stderr
+    assert ran.stdout == "before\n" + "deep" * talks
+
+
 @needs("node")
 def test_the_module_runs_under_node(mighty, tmp_path):
-    host = """
-    import { readFileSync } from "node:fs";
-    import { WASI } from "node:wasi";
-    const wasi = new WASI({ version: "preview1", args: process.argv.slice(2) });
-    const bytes = readFileSync(process.argv[2]);
-    const { instance } = await WebAssembly.instantiate(bytes, wasi.getImportObject());
-    process.exitCode = wasi.start(instance);
-    """
-    mighty("build", "a.mty", *WASM, "--no-component", files={"a.mty": VARIED, "host.mjs": host})
+    mighty(
+        "build", "a.mty", *WASM, "--no-component", files={"a.mty": VARIED, "host.mjs": NODE_HOST}
+    )
     ran = start("node", "host.mjs", "target/a.wasm", "a", "b c", cwd=tmp_path)
     assert (ran.returncode, ran.stdout) == (5, VARIED_OUTPUT)

@@ -24,11 +24,3 @@ def test_each_bodiless_function_is_supplied_or_listed(name):
     }
     assert "read_file" in bodiless
     assert bodiless - {*supplied, *engine.primitives, *_INTRINSICS, *engine.lacks} == set()
-
-
-@pytest.mark.parametrize("options", [[], ["--no-component"]])
-def test_webassembly_refuses_calls_to_c(mighty, options):
-    source = "extern c { fn abs(n: I32) -> I32 }\nfn main() { log(abs(-1)) }"
-    built = mighty("build", "a.mty", "--target=wasm32-wasi", *options, files={"a.mty": source})
-    assert built.returncode == 2
-    assert "does not support calls to `extern c` functions" in built.stderr

@@ -1,5 +1,6 @@
 """Operators and casts on values in registers."""
 
+from mighty.codegen import wide_division
 from mighty.codegen.layout import register_type
 from mighty.codegen.writer import Writer, constant
 from mighty.diagnostics.source import Span
@@ -11,32 +12,6 @@ from mighty.sir.faults import Fault
 _ORDERINGS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "rem"}
 _BITWISE = {"&": "and", "|": "or", "^": "xor"}
-# LLVM calls a support library for 128-bit division, and writes a wider one out as a long loop.
-# Passing through memory keeps the optimiser from narrowing it to 128 bits again.
-_WIDE_DIVISION = """
-define internal i128 {name}(i128 %left, i128 %right) noinline nounwind {{
-  %slot = alloca i129
-  %either = or i128 %left, %right
-  %is.narrow = icmp ult i128 %either, 18446744073709551616
-  br i1 %is.narrow, label %narrow, label %wide
-narrow:
-  %left.64 = trunc i128 %left to i64
-  %right.64 = trunc i128 %right to i64
-  %result.64 = {narrow} i64 %left.64, %right.64
-  %widened = zext i64 %result.64 to i128
-  ret i128 %widened
-wide:
-  %left.129 = {extension} i128 %left to i129
-  store volatile i129 %left.129, ptr %slot
-  %dividend = load volatile i129, ptr %slot
-  %right.129 = {extension} i128 %right to i129
-  store volatile i129 %right.129, ptr %slot
-  %divisor = load volatile i129, ptr %slot
-  %result.129 = {operation} i129 %dividend, %divisor
-  %result = trunc i129 %result.129 to i128
-  ret i128 %result
-}}
-"""
 
 
 def is_signed(ty: Ty) -> bool:
@@ -133,11 +108,8 @@ def _divide(writer: Writer, node: sir.Binary, left: str, right: str) -> str:
     operation = ("s" if is_signed(ty) else "u") + _ARITHMETIC[node.operator]
     if _bits(ty) < 128:
         return writer.emit(f"{operation} {kind} {left}, {right}")
-    name, extension = f"@wide.{operation}", "sext" if is_signed(ty) else "zext"
-    writer.module.declarations[name] = _WIDE_DIVISION.format(
-        name=name, operation=operation, narrow=f"u{operation[1:]}", extension=extension
-    )
-    return writer.call("i128", name, [f"i128 {left}", f"i128 {right}"])
+    wants_rest = node.operator == "%"
+    return wide_division.divide(writer, left, right, is_signed=is_signed(ty), wants_rest=wants_rest)
 
 
 def unary(writer: Writer, node: sir.Unary, operand: str) -> str:

@@ -8,7 +8,7 @@ from mighty.codegen.entries import Form, entry_points
 from mighty.codegen.writer import Module
 from mighty.diagnostics.source import OFFSET_BITS, OFFSET_MASK
 from mighty.sir import nodes as sir
-from mighty.sir.faults import Fault
+from mighty.sir.faults import MAX_CALL_DEPTH, Fault
 
 _STATE = """
 @call.depth = internal global i32 0
@@ -38,6 +38,21 @@ define internal void @raise.trap(i32 %code, i32 %status, ptr %message, i64 %site
   call void @llvm.trap()
   unreachable
 }
+"""
+
+# A host may run out of its own stack first, and then gives the program no time to flush.
+_DEEPER = """
+define internal void @step.deeper(i64 %site) cold noinline {{
+  {flush}
+  %depth = load i32, ptr @call.depth
+  %is.over = icmp ugt i32 %depth, {limit}
+  br i1 %is.over, label %over, label %within
+over:
+  call void @fault.STACK(i64 %site)
+  unreachable
+within:
+  ret void
+}}
 """
 
 _FAULT = """
@@ -87,4 +102,8 @@ def _trap_routines(module: Module, *, is_mute: bool) -> str:
         routines += _FAULT.format(
             name=fault.name, code=fault.code.value, status=fault.status, message=message
         )
+    if module.is_wasm:
+        flush = program.helpers.get("flush")
+        flushing = f"call void {names[flush]}()" if flush else ""
+        routines += _DEEPER.format(flush=flushing, limit=MAX_CALL_DEPTH)
     return routines

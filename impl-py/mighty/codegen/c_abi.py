@@ -1,16 +1,11 @@
-"""Calls to and from C, with structs passed as the x86-64 System V ABI lays down."""
+"""Calls to and from C, with each value where `conventions` puts it."""
 
-import platform
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import attrs
-
-from mighty.codegen.arithmetic import is_signed
+from mighty.codegen import conventions, support
+from mighty.codegen.conventions import WORD, Convention, Passing
 from mighty.codegen.layout import register_type
 from mighty.codegen.writer import Module, Writer, quoted
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
 from mighty.diagnostics.source import Span
 from mighty.hir import types
 from mighty.hir.types import Ty
@@ -18,101 +13,46 @@ from mighty.sir import nodes as sir
 from mighty.sir.boundary import THROUGH_POINTER
 from mighty.sir.faults import missing_symbol
 
-_IS_SYSTEM_V = platform.machine() == "x86_64" and sys.platform != "win32"
-_REGISTERS = {"i64": 6, "double": 8}
-_WORD = 8
 _CALLBACK = '@"callback.'
 
 
-@attrs.frozen
-class _Passing:
-    ty: Ty
-    # Its LLVM parameters or results: one for a scalar, none for unit.
-    kinds: tuple[str, ...]
-    # A struct travels as its 8-byte words in registers, or else in memory.
-    in_words: bool = False
-    in_memory: bool = False
-
-    @property
-    def result(self) -> str:
-        if self.in_memory or not self.kinds:
-            return "void"
-        if self.in_words:
-            return f"{{{', '.join(self.kinds)}}}"
-        return " ".join(reversed(self.kinds[0].split()))
+def _convention(module: Module) -> Convention:
+    return Convention.UNKNOWN if module.is_wasm else conventions.NATIVE
 
 
 def _signature(
     module: Module, parameters: Sequence[Ty], result: Ty, site: Span
-) -> tuple[list[_Passing], _Passing]:
-    returned = _passing(module, result, "sret", dict(_REGISTERS), site)
-    free = _REGISTERS | {"i64": _REGISTERS["i64"] - returned.in_memory}
-    return [_passing(module, ty, "byval", free, site) for ty in parameters], returned
-
-
-def _passing(module: Module, ty: Ty, by: str, free: dict[str, int], site: Span) -> _Passing:
-    """Takes the registers that it uses out of `free`."""
-    register = register_type(ty)
-    if register == "void":
-        return _Passing(ty, ())
-    if register:
-        free["double" if ty.kind is types.FLOAT else "i64"] -= 1
-        extension = " signext" if is_signed(ty) else " zeroext"
-        return _Passing(ty, (register + extension * (register in ("i1", "i8", "i16")),))
-    if module.is_wasm or not _IS_SYSTEM_V:
-        message = f"only x86-64 System V targets support passing the struct `{ty}` by value"
-        raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, site, message, "pass a pointer to it")
-    layout = module.layouts.of(ty)
-    if layout.size <= 2 * _WORD:
-        integers = {
-            at // _WORD for at, part in _scalars(module, ty) if part.kind is not types.FLOAT
-        }
-        words = ["i64" if n in integers else "double" for n in range(-(-layout.size // _WORD))]
-        if all(words.count(kind) <= free[kind] for kind in words):
-            for kind in words:
-                free[kind] -= 1
-            return _Passing(ty, tuple(words), in_words=True)
-    alignment = layout.alignment if by == "sret" else _WORD
-    return _Passing(ty, (f"ptr {by}([{layout.size} x i8]) align {alignment}",), in_memory=True)
-
-
-def _scalars(module: Module, ty: Ty, start: int = 0) -> Iterator[tuple[int, Ty]]:
-    if register_type(ty):
-        yield start, ty
-    elif ty.kind is types.ARRAY:
-        for index in range(ty.head):
-            yield from _scalars(
-                module, ty.args[0], start + index * module.layouts.of(ty.args[0]).size
-            )
-    else:
-        [offsets], [fields] = module.layouts.of(ty).offsets, module.program.shapes.variants(ty)
-        for offset, field in zip(offsets, fields, strict=True):
-            yield from _scalars(module, field, start + offset)
+) -> tuple[list[Passing], Passing]:
+    convention = _convention(module)
+    for ty in (*parameters, result):
+        if convention is Convention.UNKNOWN and not register_type(ty):
+            raise support.refusal("compiled code", "struct_by_value", site, ty)
+    return conventions.signature(module, convention, parameters, result)
 
 
 def _room(writer: Writer, ty: Ty) -> str:
     """Whole words, so that the last may be read or written though the struct ends within it."""
-    count = -(-writer.layout(ty).size // _WORD)
+    count = conventions.word_count(writer.module, ty)
     return writer.slot(types.make(types.ARRAY, count, (types.U64,)))
 
 
-def _words_of(writer: Writer, passing: _Passing, room: str) -> list[str]:
+def _words_of(writer: Writer, passing: Passing, room: str) -> list[str]:
     return [
-        writer.emit(f"load {kind}, ptr {writer.offset(room, n * _WORD)}")
+        writer.emit(f"load {kind}, ptr {writer.offset(room, n * WORD)}")
         for n, kind in enumerate(passing.kinds)
     ]
 
 
-def _struct_of(writer: Writer, passing: _Passing, words: Sequence[str]) -> str:
+def _struct_of(writer: Writer, passing: Passing, words: Sequence[str]) -> str:
     room = _room(writer, passing.ty)
     for n, (kind, word) in enumerate(zip(passing.kinds, words, strict=True)):
-        writer.do(f"store {kind} {word}, ptr {writer.offset(room, n * _WORD)}")
+        writer.do(f"store {kind} {word}, ptr {writer.offset(room, n * WORD)}")
     return room
 
 
 def _padded_copy(writer: Writer, ty: Ty, address: str) -> str:
     room = _room(writer, ty)
-    writer.do(f"store i64 0, ptr {writer.offset(room, (writer.layout(ty).size - 1) & -_WORD)}")
+    writer.do(f"store i64 0, ptr {writer.offset(room, (writer.layout(ty).size - 1) & -WORD)}")
     writer.copy(ty, room, address)
     return room
 
@@ -137,18 +77,18 @@ def call_out(
         writer.call("void", "@raise.trap", told)
         return "poison"
     parameters, returned = _signature(module, given, call.ty, call.site)
-    passed = [(returned.kinds[0], str(result_at))] if returned.in_memory else []
+    passed = [(returned.parameters[0], str(result_at))] if returned.in_memory else []
     for passing, value in zip(parameters, values, strict=True):
         if passing.in_words or passing.in_memory:
             value = _padded_copy(writer, passing.ty, value)
         words = _words_of(writer, passing, value) if passing.in_words else [value]
-        passed += zip(passing.kinds, words, strict=False)
+        passed += zip(passing.parameters, words, strict=False)
     kinds, result = [kind for kind, _ in passed], returned.result
     if target.symbol != THROUGH_POINTER:
         source = "wasi_snapshot_preview1" if target.abi == "wasi" else "wasi"
         imported = f'"wasm-import-module"="{source}" "wasm-import-name"={callee[1:]}'
         module.declare(callee, result, kinds, imported * module.is_wasm)
-    if _IS_SYSTEM_V and not module.is_wasm and "ptr" in kinds and "double" in kinds:
+    if _convention(module) is Convention.SYSTEM_V and "ptr" in kinds and "double" in kinds:
         # It may be `printf` or its like, which must be told how many floats are in registers.
         result += f" ({', '.join(kind.split()[0] for kind in kinds)}, ...)"
     instruction = f"call {result} {callee}({', '.join(map(' '.join, passed))})"
@@ -194,12 +134,12 @@ def define_entry(
     """A function that C can call, which runs `function` between two lists of routines."""
     writer, given = Writer(module, function), [each.ty for each in function.parameters]
     parameters, returned = _signature(module, given, function.result, function.span)
-    declared = [f"{returned.kinds[0]} %result"] if returned.in_memory else []
+    declared = [f"{returned.parameters[0]} %result"] if returned.in_memory else []
     result_at = _room(writer, function.result) if returned.in_words else "%result"
     passed = [] if register_type(function.result) else [f"ptr {result_at}"]
     for passing in parameters:
         words = [f"%{writer.fresh()}" for _ in passing.kinds]
-        declared += map(" ".join, zip(passing.kinds, words, strict=True))
+        declared += map(" ".join, zip(passing.parameters, words, strict=True))
         value = _struct_of(writer, passing, words) if passing.in_words else words[0]
         passed.append(f"{register_type(passing.ty) or 'ptr'} {value}")
     for routine in before:

@@ -1,19 +1,18 @@
 """The ways into a compiled program: its `main`, its exports, and the callbacks that C is given."""
 
 import enum
+import signal
 import sys
 
-from mighty.codegen import c_abi
-from mighty.codegen.functions import MAX_FRAME_SIZE
+from mighty.codegen import c_abi, support
+from mighty.codegen.primitives import STANDARD_OUTPUT
 from mighty.codegen.writer import Module, quoted
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
 from mighty.sir import nodes as sir
 from mighty.sir.boundary import EXPORT
 
 NATIVE_STACK_SIZE = 512 << 20
 WASM_STACK_SIZE = 256 << 20
-_STACK_RESERVE = MAX_FRAME_SIZE + (16 << 20)
+_STACK_RESERVE = support.MAX_FRAME_SIZE + (16 << 20)
 # What is kept for reporting a trap on a stack that C made.
 _FOREIGN_STACK_RESERVE = 64 << 10
 _RESERVED_NAMES = {
@@ -68,6 +67,7 @@ define weak i32 @main(i32 %count, ptr %list) {{
   %attributes = alloca [128 x i8], align 16
   %thread = alloca i64
   %status = alloca i32
+  {listen}
   call i32 @pthread_attr_init(ptr %attributes)
   call i32 @pthread_attr_setstacksize(ptr %attributes, i64 {stack_size})
   %error = call i32 @pthread_create(ptr %thread, ptr %attributes, ptr @run.thread, ptr %status)
@@ -85,6 +85,27 @@ failed:
   unreachable
 }}
 """
+
+# The handler runs on the first thread, which only waits and so holds no lock of C's.
+_SAVE_OUTPUT = """
+define internal void @save.output(i32 %signal) {
+  call ptr @signal(i32 %signal, ptr null)
+  %stream = load ptr, ptr STREAM
+  call i32 @fflush(ptr %stream)
+  call i32 @raise(i32 %signal)
+  ret void
+}
+define internal void @listen.for(i32 %signal) {
+  %before = call ptr @signal(i32 %signal, ptr @save.output)
+  %was.usual = icmp eq ptr %before, null
+  br i1 %was.usual, label %done, label %restore
+restore:
+  call ptr @signal(i32 %signal, ptr %before)
+  br label %done
+done:
+  ret void
+}
+""".replace("STREAM", STANDARD_OUTPUT)
 
 _MODULE_MAIN = """
 define void @_start() "wasm-export-name"="_start" {{
@@ -195,6 +216,7 @@ done:
 }}
 """
 
+_SIGNALS = {"signal": ("ptr", "i32", "ptr"), "raise": ("i32", "i32"), "fflush": ("i32", "ptr")}
 _THREADS = {
     "pthread_attr_init": ("i32", "ptr"),
     "pthread_attr_setstacksize": ("i32", "ptr", "i64"),
@@ -241,11 +263,21 @@ def entry_points(module: Module, form: Form, *, has_main: bool) -> list[str]:
         main = {Form.MODULE: _MODULE_MAIN, Form.COMPONENT: _COMPONENT_MAIN}.get(form, _NATIVE_MAIN)
         flush = f"call void {helpers['flush']}()" if "flush" in helpers else ""
         site = module.site(program.entry.span)
+        heard = (signal.SIGINT, signal.SIGTERM) if form is Form.OBJECT else ()
+        listen = "\n".join(f"call void @listen.for(i32 {int(each)})" for each in heard)
+        parts += [_SAVE_OUTPUT] * bool(heard)
         parts.append(
-            main.format(finish=helpers["finish"], flush=flush, site=site, stack_size=stack_size)
+            main.format(
+                finish=helpers["finish"],
+                flush=flush,
+                site=site,
+                stack_size=stack_size,
+                listen=listen,
+            )
         )
     if not form.is_wasm:
-        for name, (result, *parameters) in _THREADS.items():
+        called = _THREADS | _SIGNALS if has_main else _THREADS
+        for name, (result, *parameters) in called.items():
             module.declare(f'@"{name}"', result, parameters)
     return [*parts, *_stack_limit(module, form), *_exports(module, form, before, after)]
 
@@ -264,8 +296,7 @@ def _exports(module: Module, form: Form, before: list[str], after: list[str]) ->
         if symbol in _RESERVED_NAMES[form.is_wasm] or (
             not form.is_wasm and {f"@{name}", f"@{symbol}"} & module.declarations.keys()
         ):
-            message = f"an export cannot be named `{symbol}`, which the program itself needs"
-            raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, function.span, message)
+            raise support.refusal("compiled code", "taken_name", function.span, symbol)
         if not form.is_wasm:
             around = ["@foreign.stack", *before], after
             parts.append(c_abi.define_entry(module, function, f"@{name}", *around))

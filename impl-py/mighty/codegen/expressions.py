@@ -6,7 +6,7 @@ and is passed to a function by its address.
 
 from collections.abc import Callable
 
-from mighty.codegen import arithmetic, primitives
+from mighty.codegen import arithmetic, constants, primitives
 from mighty.codegen.layout import SLICE_REFERENCE, register_type, tag_type
 from mighty.codegen.writer import Module, Writer, constant, takes_site
 from mighty.diagnostics.source import Span
@@ -170,11 +170,12 @@ class Expressions(Writer):
 
     def _make(self, node: sir.Make, target: str) -> None:
         layout = self.layout(node.ty)
-        if node.ty.kind is types.ARRAY:
-            size = self.layout(node.ty.args[0]).size
-            offsets = tuple(index * size for index in range(len(node.fields)))
-        else:
-            offsets = layout.offsets[node.variant]
+        if data := constants.as_data(self.module, node):
+            self.copy(node.ty, target, data[0])
+            for offset, part in data[1]:
+                self.write(part, self.offset(target, offset))
+            return
+        offsets = constants.offsets_of(self.module.layouts, node)
         for field, offset in zip(node.fields, offsets, strict=True):
             self.write(field, self.offset(target, offset))
         if is_enum(node.ty):

@@ -1,18 +1,14 @@
 """SIR functions and statements as LLVM functions."""
 
-from mighty.codegen import arithmetic
+from mighty.codegen import arithmetic, support
 from mighty.codegen.expressions import DirectCall, Expressions, result_type
 from mighty.codegen.layout import register_type
-from mighty.codegen.writer import Module, takes_site
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
+from mighty.codegen.writer import DEPTH_STEP, Module, takes_site
 from mighty.hir import types
 from mighty.sir import nodes as sir
-from mighty.sir.faults import MAX_CALL_DEPTH, Fault
+from mighty.sir.faults import Fault
 from mighty.sir.switches import Case, cases_of
 
-# The stack has this much to spare past its limit, so no frame may be larger.
-MAX_FRAME_SIZE = 48 << 20
 _UNCHECKED_FRAME_SIZE = 16 << 10
 
 
@@ -85,20 +81,18 @@ class FunctionWriter(Expressions):
 
     def _check_stack(self) -> None:
         span = self.function.span
-        if self.frame_size > MAX_FRAME_SIZE:
-            message = (
-                f"compiled code does not support more than {MAX_FRAME_SIZE >> 20} MiB of locals"
-            )
-            raise RefusedError(
-                Code.UNSUPPORTED_BY_BACKEND, span, message, "keep large data in a Vec"
-            )
+        if self.frame_size > support.MAX_FRAME_SIZE:
+            raise support.refusal("compiled code", "large_frame", span)
         if self.may_recurse or self.frame_size > _UNCHECKED_FRAME_SIZE:
             here, limit = self.slot(types.U8), self.emit("load ptr, ptr @stack.limit")
             self.trap_if(self.emit(f"icmp ult ptr {here}, {limit}"), Fault.STACK, span)
         if self._counts_depth:
-            self.trap_if(
-                self.emit(f"icmp ugt i32 {self._deepen(1)}, {MAX_CALL_DEPTH}"), Fault.STACK, span
-            )
+            within_step = self.emit(f"and i32 {self._deepen(1)}, {DEPTH_STEP - 1}")
+            deeper, passed = self.fresh(), self.fresh()
+            is_step = self.emit(f"icmp eq i32 {within_step}, 0")
+            self.end_block(f"br i1 {is_step}, label %{deeper}, label %{passed}", deeper)
+            self.call("void", "@step.deeper", [f"i64 {self.site(span)}"])
+            self.end_block(f"br label %{passed}", passed)
 
     def _deepen(self, change: int) -> str:
         depth = self.emit(f"add i32 {self.emit('load i32, ptr @call.depth')}, {change}")

@@ -4,7 +4,7 @@ import sys
 
 from mighty.codegen import arithmetic, c_abi
 from mighty.codegen.layout import SLICE_REFERENCE, register_type
-from mighty.codegen.writer import Writer
+from mighty.codegen.writer import DEPTH_STEP, Writer
 from mighty.hir import types
 from mighty.sir import boundary
 from mighty.sir import nodes as sir
@@ -57,6 +57,9 @@ def primitive(writer: Writer, call: sir.Call, target: sir.Primitive, values: lis
             return (
                 "false" if writer.module.is_entered_by_c else writer.load(call.ty, "@is.optimised")
             )
+        case "is_deep":
+            depth = writer.emit("load i32, ptr @call.depth")
+            return writer.emit(f"icmp uge i32 {depth}, {DEPTH_STEP}")
         case "static_memory":
             return "@static.memory"
         case "standard_output":

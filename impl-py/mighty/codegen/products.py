@@ -9,8 +9,6 @@ import attrs
 from mighty.codegen import linking, support
 from mighty.codegen.entries import Form
 from mighty.codegen.errors import BuildError
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
 from mighty.hir.items import Function, Package
 from mighty.sir import nodes as sir
 from mighty.sir import program
@@ -26,8 +24,7 @@ class Source:
         found = [each for each in self.package.functions if each.export_abi]
         for function in found:
             if function.export_abi not in ("c", "mighty"):
-                message = f"`build` does not support `export {function.export_abi}` functions"
-                raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, function.span, message)
+                raise support.refusal("`build`", "export_abi", function.span, function.export_abi)
         return [each for each in found if each.export_abi in abis]
 
     def lower(self, engine: str, interface: Interface) -> sir.Program:
@@ -43,8 +40,7 @@ def _by_symbol(functions: Sequence[Function]) -> Interface:
     exports: dict[str, Function] = {}
     for function in functions:
         if exports.setdefault(function.name, function) is not function:
-            message = f"two exports are both named `{function.name}`"
-            raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, function.span, message)
+            raise support.refusal("`build`", "same_name", function.span, function.name)
     return Interface(exports)
 
 

@@ -1,20 +1,28 @@
-"""What compiled code can and cannot run. This decides `--backend auto` and every MT8007."""
+"""What compiled code refuses. This one table decides `--backend auto` and words every MT8007."""
 
 import sys
 from collections.abc import Iterable
+from functools import partial
 
 import attrs
 
+from mighty.diagnostics.codes import Code
+from mighty.diagnostics.report import RefusedError
+from mighty.diagnostics.source import Span
 from mighty.sir.engine import Engine
+
+# The stack has this much to spare past its limit, so no frame may be larger.
+MAX_FRAME_SIZE = 48 << 20
 
 
 @attrs.frozen
 class Feature:
-    """Something that only the interpreter runs."""
-
     name: str
-    # The library functions that it rests on.
-    functions: str
+    # The library functions that it rests on, or the word by which the compiler asks for this row.
+    keys: str
+    # How a refusal puts it, where that names the thing refused.
+    wording: str | None = None
+    help: str | None = None
     only_among_agents: bool = False
 
 
@@ -37,18 +45,85 @@ INTERPRETER_ONLY = (
     Feature(
         "standard input among agents", "read_input_line read_input_rest", only_among_agents=True
     ),
+    Feature(
+        f"more than {MAX_FRAME_SIZE >> 20} MiB of locals in one function",
+        "large_frame",
+        help="keep large data in a Vec",
+    ),
+    Feature("step budgets, seeds and traces", "run_option", "{}"),
 )
 # `std/native.mty` has Linux's numbers and offsets for these.
 _LINUX_ONLY = Feature(
     "files, standard input or the clock outside Linux",
     "root_files read_input_line read_input_rest clock_now sleep_for",
 )
+_LEFT_OUT = "a component leaves out an export whose name starts with `_`"
+TABLE = (
+    *INTERPRETER_ONLY,
+    _LINUX_ONLY,
+    Feature(
+        "structs by value on other processors",
+        "struct_by_value",
+        "passing the struct `{}` by value, but on x86-64 and AArch64 outside Windows",
+        "pass a pointer to it",
+    ),
+    Feature("calls by another ABI", "foreign_abi", "calls to `extern {}` functions"),
+    Feature("exports by another ABI", "export_abi", "`export {}` functions"),
+    Feature(
+        "types that C has no form of",
+        "c_type",
+        "{}",
+        "numbers up to 64 bits, Bool, Char, pointers and structs of these can cross; "
+        "so can strings, slices and functions, as parameters",
+    ),
+    Feature(
+        "types that a wasm export has no form of",
+        "wasm_type",
+        "{}",
+        f"numbers, Bool, Char and strings can cross; {_LEFT_OUT}",
+    ),
+    Feature("exporting a generic function or a method", "generic_export"),
+    Feature("two exports with one name", "same_name", "two exports that are both named `{}`"),
+    Feature(
+        "an export with a name that is taken",
+        "taken_name",
+        "an export named `{}`, which the program itself needs",
+    ),
+    Feature("an export whose name WIT cannot spell", "wit_name", "the name `{}`", _LEFT_OUT),
+    Feature(
+        "an export with too many parameters",
+        "many_parameters",
+        "more than {} parameters, a string counting as two",
+        _LEFT_OUT,
+    ),
+    Feature(
+        "preview 1 calls in a component", "preview_1", "the preview 1 function `{}` in a component"
+    ),
+    Feature("operations that no engine has", "operation", "{}"),
+)
+
+
+def _by_key(features: Iterable[Feature]) -> dict[str, Feature]:
+    return {key: each for each in features for key in each.keys.split()}
+
+
+_BY_KEY = _by_key(TABLE)
+
+
+def refusal(who: str, key: str, site: Span, subject: object = None) -> RefusedError:
+    """`key` may also be a row's name."""
+    row = _BY_KEY.get(key) or next(each for each in TABLE if each.name == key)
+    what = row.wording.format(subject) if row.wording else row.name
+    return RefusedError(
+        Code.UNSUPPORTED_BY_BACKEND, site, f"{who} does not support {what}", row.help
+    )
+
 
 PRIMITIVES = frozenset(
     """trap wrapping_sum wrapping_difference wrapping_product product_overflows square_root
     round_down round_up bits_of_f64 bits_of_f32 size_of offset move_bytes address_of
     address_of_elements slice_at static_memory standard_output argument_count argument_list
-    grow_memory may_pool_memory""".split()
+    is_deep grow_memory may_pool_memory""".split()
 )
 
 
@@ -63,10 +138,11 @@ def engine(name: str) -> Engine:
         platform=("wasi", "wasi_host", "host") if is_wasm else ("native", "host"),
         abis=("wasi",) if is_wasm else ("c",),
         runs_agents=False,
+        refusal=partial(refusal, f"the `{name}` back end"),
         lacks=_by_function(each for each in lacking if not each.only_among_agents),
         lacks_among_agents=_by_function(each for each in lacking if each.only_among_agents),
     )
 
 
 def _by_function(features: Iterable[Feature]) -> dict[str, str]:
-    return {function: each.name for each in features for function in each.functions.split()}
+    return {key: row.name for key, row in _by_key(features).items()}

@@ -8,11 +8,9 @@ import attrs
 import wasmtime
 import wasmtime.component
 
-from mighty.codegen import wasm_module, wit
+from mighty.codegen import support, wasm_module, wit
 from mighty.codegen.errors import BuildError
 from mighty.codegen.wasi_interfaces import INTERFACES, VERSION, Interface
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
 from mighty.hir import types
 from mighty.hir.items import Function
 from mighty.hir.signatures import signature_of
@@ -70,7 +68,7 @@ def lift_exports(functions: Sequence[Function]) -> list[Lifted]:
                 lifted.setdefault(declared.name, Lifted(declared, function)).function
                 is not function
             ):
-                _refuse(function, f"two exports that are both named `{declared.name}`")
+                _refuse(function, "same_name", declared.name)
     return list(lifted.values())
 
 
@@ -97,10 +95,8 @@ def _types(function: wit.Function) -> list[str | None]:
     return [*[ty for _, ty in function.parameters], function.result]
 
 
-def _refuse(function: Function, what: str) -> NoReturn:
-    help = "a component leaves out an export whose name starts with `_`"
-    message = f"a component does not support {what}"
-    raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, function.span, message, help)
+def _refuse(function: Function, key: str, subject: object) -> NoReturn:
+    raise support.refusal("a component", key, function.span, subject)
 
 
 def _label(name: str) -> str | None:
@@ -115,7 +111,7 @@ def _describe(function: Function) -> wit.Function:
         if is_text(ty):
             return "string"
         if not is_number(ty):
-            _refuse(function, f"`{ty}` in an export, only numbers, Bool, Char and strings")
+            _refuse(function, "wasm_type", f"`{ty}` in an export")
         if ty.kind is not types.INT:
             return str(ty).lower()
         bits, is_signed = types.WIDTHS[ty]
@@ -123,9 +119,9 @@ def _describe(function: Function) -> wit.Function:
 
     signature, name = signature_of(function), _label(function.name)
     if name is None:
-        _refuse(function, f"the name `{function.name}`")
+        _refuse(function, "wit_name", function.name)
     if sum(1 + is_text(ty) for ty in signature.parameters) > _MOST_FLAT_PARAMETERS:
-        _refuse(function, f"more than {_MOST_FLAT_PARAMETERS} parameters, a string counting as two")
+        _refuse(function, "many_parameters", _MOST_FLAT_PARAMETERS)
     labels = [_label(each.name.text) or "" for each in function.syntax.parameters]
     if "" in labels or len(set(labels)) < len(labels):
         labels = [f"p{n}" for n in range(len(labels))]

@@ -13,6 +13,8 @@ from mighty.sir import nodes as sir
 from mighty.sir.boundary import C_ENTRY, EXPORT
 from mighty.sir.faults import Fault
 
+# On wasm, a routine is called each time that recursion has gone this much deeper.
+DEPTH_STEP = 256
 _TEXT = "{ptr, i64, ptr}"
 _PLAIN_BYTES = frozenset(range(0x20, 0x7F)) - set(b'"\\')
 
@@ -59,6 +61,10 @@ class Module:
                 f"{name} = {constant} {_TEXT} {{ptr {name}.bytes, i64 {size}, ptr null}}, align 8",
             )
         return self._texts[content]
+
+    def text_value(self, content: bytes) -> tuple[str, str]:
+        """A constant Str's LLVM type and value."""
+        return _TEXT, f"{{ptr {self.text(content)}.bytes, i64 {len(content)}, ptr null}}"
 
     def site(self, span: Span) -> int:
         """A file's number, a line and a column in one word."""

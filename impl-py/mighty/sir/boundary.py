@@ -137,21 +137,14 @@ class Boundary(Instances):
         return self.call(builder, self.library_function("foreign", name), (), [*arguments], site)
 
     def _refuse_type(self, action: str, site: Span) -> NoReturn:
-        help = (
-            "numbers, Bool, Char and strings can cross"
-            if self._is_wasm
-            else "numbers up to 64 bits, Bool, Char, pointers and structs of these can cross; "
-            "so can strings, slices and functions, as parameters"
-        )
-        message = f"the `{self.engine.name}` back end does not support {action}"
-        raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, self.users(site), message, help)
+        self.refuse_by_row("wasm_type" if self._is_wasm else "c_type", site, action)
 
     def _call_stand_in(
         self, builder: Builder, function: items.Function, arguments: list[sir.Expr], site: Span
     ) -> sir.Expr:
         stand_in = self.library.modules["component"].names.get(function.name)
         if not in_library(function.module) or not isinstance(stand_in, items.Function):
-            self.refuse(f"the preview 1 function `{function.name}` in a component", site)
+            self.refuse_by_row("preview_1", site, function.name)
         wanted = signature_of(stand_in).parameters
         passed = [cast(ty, argument) for ty, argument in zip(wanted, arguments, strict=True)]
         return cast(signature_of(function).result, self.call(builder, stand_in, (), passed, site))
@@ -249,7 +242,7 @@ class Boundary(Instances):
     def export(self, function: items.Function) -> sir.Function:
         signature, site = signature_of(function), function.span
         if signature.generics or function.owner:
-            self.refuse("exporting a generic function or a method", site)
+            self.refuse_by_row("generic_export", site)
 
         def invoke(builder: Builder, values: list[sir.Expr]) -> sir.Expr:
             return self.call(builder, function, (), values, site)
@@ -263,7 +256,7 @@ class Boundary(Instances):
         exports = self._interface.exports
         found = {EXPORT + symbol: self.export(function) for symbol, function in exports.items()}
         wanted = {}
-        if self._is_wasm and (exports or self._interface.is_component):
+        if self._is_wasm:
             wanted["flush"] = self.library_function("wasi", "flush")
             signatures = [signature_of(function) for function in exports.values()]
             takes_text = any(is_text(ty) for each in signatures for ty in each.parameters)
@@ -274,7 +267,7 @@ class Boundary(Instances):
                     "foreign", "cabi_post_text"
                 )
         for symbol in wanted.keys() & found.keys():
-            self.refuse(f"an export named `{symbol.removeprefix(EXPORT)}`", found[symbol].span)
+            self.refuse_by_row("taken_name", found[symbol].span, symbol.removeprefix(EXPORT))
         found |= {key: self.instance(function, (), site) for key, function in wanted.items()}
         if exports:
             nothing = sir.Const(types.I32, 0)

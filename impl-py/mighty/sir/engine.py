@@ -1,8 +1,11 @@
 """What lowering needs to know about the engine that will run its result."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import attrs
+
+from mighty.diagnostics.report import RefusedError
+from mighty.diagnostics.source import Span
 
 
 @attrs.frozen
@@ -20,6 +23,8 @@ class Engine:
     abis: Collection[str] = ()
     # False where spawns, sends and asks must become calls into `std/mailboxes.mty`.
     runs_agents: bool = True
+    # The refusal for a row of its table, if it keeps one, given the thing refused.
+    refusal: Callable[[str, Span, object], RefusedError] | None = None
     # For what it cannot run, the name of the feature to tell the user.
     lacks: Mapping[str, str] = attrs.field(factory=dict)
     # The same, for what it can run only in a program that has no agents.

@@ -110,17 +110,23 @@ class Instances:
     # Refusals
 
     def refuse(self, feature: str, site: Span) -> NoReturn:
+        if self.engine.refusal:
+            self.refuse_by_row("operation", site, feature)
         message = f"the `{self.engine.name}` back end does not support {feature}"
         raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, self.users(site), message)
 
+    def refuse_by_row(self, key: str, site: Span, subject: object = None) -> NoReturn:
+        assert self.engine.refusal
+        raise self.engine.refusal(key, self.users(site), subject)
+
     def require(self, primitive: str, site: Span) -> None:
         if primitive in self.engine.lacks:
-            self.refuse(self.engine.lacks[primitive], site)
+            self.refuse_by_row(self.engine.lacks[primitive], site)
         self._uses_of_agents += primitive == "spawn"
         if primitive in self.engine.lacks_among_agents and not self._refused_among_agents:
             self._refused_among_agents = self.engine.lacks_among_agents[primitive], self.users(site)
         if self._uses_of_agents and self._refused_among_agents:
-            self.refuse(*self._refused_among_agents)
+            self.refuse_by_row(*self._refused_among_agents)
 
     def users(self, site: Span) -> Span:
         """`site` if it is in the program, and else the program's call that led there."""
@@ -189,6 +195,8 @@ class Instances:
             return self.call(builder, supplied, type_arguments, arguments, site)
         elif function.extern_abi and function.extern_abi in self.engine.abis:
             target = sir.Foreign(function.name, function.extern_abi)
+        elif function.extern_abi and self.engine.refusal:
+            self.refuse_by_row("foreign_abi", site, function.extern_abi)
         elif function.extern_abi:
             self.refuse(f"calls to `extern {function.extern_abi}` functions", site)
         else:

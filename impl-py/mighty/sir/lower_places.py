@@ -1,8 +1,6 @@
 """Places, and reading, borrowing and assigning them."""
 
 from mighty.analysis import moves
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
 from mighty.diagnostics.source import Span
 from mighty.hir import nodes as hir
 from mighty.hir import types
@@ -171,9 +169,7 @@ def _assign(lowering: Lowering, node: hir.Assign) -> sir.Expr:
         return NOTHING
     place = place_of(lowering, target, mutable=True, pinned=not is_inert)
     if place.ty.kind is types.DYN and isinstance(place, sir.Deref):
-        raise RefusedError(
-            Code.UNSUPPORTED_BY_BACKEND, node.span, "cannot assign through `&mut dyn`"
-        )
+        lowering.instances.refuse("assigning through `&mut dyn`", node.span)
     value = lowering.value(node.value)
     reaches_by_call = calls_anything(place)
     if reaches_by_call or (node.operator and not is_inert):

@@ -9,26 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from mighty.codegen.support import INTERPRETER_ONLY
-
 HERE = Path(__file__).parent
 COMPILED = ("jit", "wasm")
-COUNTER = """
-protocol Count { Next() -> I32 }
-agent Counter: Count { on Next() -> 1 }
-"""
-USES = {
-    "supervisors": COUNTER
-    + "supervisor Top(strategy: one_for_one) { child c = spawn Counter() }\n"
-    + "fn main() { let top = spawn Top() }",
-    "deadlines": COUNTER + "fn main() { let c = spawn Counter(); log(c?Next() @1s) }",
-    "budgets and sandboxes": "fn main() { budget { wall 1s } run { log(1) } }",
-    "`detach`": "fn main() { detach log(1) }",
-    "the network": "fn main(net: Net) {}",
-    "sleeping among agents": COUNTER + "fn main() { spawn Counter(); std.time.sleep(1ms) }",
-    "standard input among agents": COUNTER
-    + "fn main() { spawn Counter(); log(std.io.read_line()) }",
-}
 
 
 def run(mighty, backend, source, *arguments, **options):
@@ -44,15 +26,6 @@ def agreed(mighty, source, *arguments, **options):
     for backend in COMPILED:
         assert run(mighty, backend, source, *arguments, **options) == wanted, backend
     return wanted
-
-
-@pytest.mark.parametrize("feature", [each.name for each in INTERPRETER_ONLY])
-def test_each_listed_feature_is_refused_and_left_to_the_interpreter(mighty, feature):
-    for backend in COMPILED:
-        status, output, errors = run(mighty, backend, USES[feature])
-        assert (status != 0, output) == (True, "")
-        assert errors[0] == f"[MT8007] Error: the `{backend}` back end does not support {feature}"
-    assert run(mighty, "auto", USES[feature])[0] == 0
 
 
 def test_agents_take_turns_in_the_interpreters_order(mighty):
@@ -176,17 +149,18 @@ def test_a_trap_has_one_position(mighty, line, code, column):
 
 
 @pytest.mark.parametrize("flags", [[], ["--release"]])
-def test_building_and_dropping_takes_constant_memory(mighty, tmp_path, flags):
-    built = mighty(
-        "build", *flags, "churn.mty", files={"churn.mty": (HERE / "churn.mty").read_text()}
-    )
+@pytest.mark.parametrize(("name", "rounds"), [("churn", "1000000"), ("mayflies", "500000")])
+def test_building_and_dropping_takes_constant_memory(mighty, tmp_path, flags, name, rounds):
+    built = mighty("build", *flags, str(HERE / f"{name}.mty"))
     assert built.returncode == 0, built.stderr
 
     def limit():
         # The stack takes 512 MiB of this, and the smallest leak would take 30 more.
         resource.setrlimit(resource.RLIMIT_DATA, (528 << 20,) * 2)
 
-    done = subprocess.run([tmp_path / "target/churn"], capture_output=True, preexec_fn=limit)
+    done = subprocess.run(
+        [tmp_path / "target" / name, rounds], capture_output=True, preexec_fn=limit
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"1000000\n", b"")
 
 
@@ -197,12 +171,6 @@ def test_standard_input_by_lines_and_then_whole(mighty):
     }"""
     given = "é\r\n" + "x" * 200_000 + "\n\nthe\nrest"
     assert agreed(mighty, source, stdin=given)[1] == "2\n200000\n0\nOk(the\nrest) Ok(None)\n"
-
-
-def test_the_manual_lists_the_same_features():
-    manual = (HERE.parents[2] / "docs/compiled.md").read_text()
-    rows = manual.partition("|---|---|\n")[2].partition("\n\n")[0].splitlines()
-    assert [row.split("|")[1].strip() for row in rows] == [each.name for each in INTERPRETER_ONLY]
 
 
 def test_long_functions_and_chains_keep_their_meaning(mighty):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mighty import driver
 from mighty.cli import reporting
+from mighty.codegen import support
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import RefusedError
 
@@ -76,8 +77,9 @@ def _run(options: argparse.Namespace, checked: driver.Checked) -> int:
     }
     for_interpreter = [name for name, value in settings.items() if value is not None]
     if backend in ("jit", "wasm") and for_interpreter:
-        message = f"the `{backend}` back end does not support {for_interpreter[0]}"
-        print(f"[{Code.UNSUPPORTED_BY_BACKEND}] Error: {message}", file=sys.stderr)
+        who, option = f"the `{backend}` back end", for_interpreter[0]
+        told = support.refusal(who, "run_option", 0, option).diagnostic
+        print(f"[{told.code}] Error: {told.message}", file=sys.stderr)
         return reporting.CANNOT_START
     if backend == "wasm":
         return driver.run_wasm(checked, options.arguments)
