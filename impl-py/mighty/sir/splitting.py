@@ -279,8 +279,11 @@ def _locals_of(function: sir.Function) -> dict[sir.Local, None]:
 def _with_blocks(statement: sir.Statement, blocks: Iterator[_Block]) -> sir.Statement:
     if isinstance(statement, sir.If):
         return sir.If([(test, next(blocks)) for test, _ in statement.branches], next(blocks))
-    if isinstance(statement, sir.Loop | sir.Count):
-        return attrs.evolve(statement, body=next(blocks))
+    if isinstance(statement, sir.Count):
+        low, high = statement.low, statement.high
+        return sir.Count(statement.counter, low, high, statement.inclusive, next(blocks))
+    if isinstance(statement, sir.Loop):
+        return sir.Loop(next(blocks))
     return statement
 
 
