@@ -174,13 +174,13 @@ def test_output_survives_a_host_that_runs_out_of_stack(mighty, tmp_path, talks):
       if {str(talks).lower()} && n == 300 {{ print("deep") }}
       1 + down(n + 1)
     }}
-    fn main() {{ log("before"); log(down(0)) }}"""
+    fn main() {{ print("before"); log(down(0)) }}"""
     mighty(
         "build", "a.mty", *WASM, "--no-component", files={"a.mty": source, "host.mjs": NODE_HOST}
     )
     ran = start("node", "host.mjs", "target/a.wasm", cwd=tmp_path)
     assert "RangeError" in ran.stderr
-    assert ran.stdout == "before\n" + "deep" * talks
+    assert ran.stdout == "before" + "deep" * talks
 
 
 @needs("node")

@@ -8,7 +8,7 @@ from mighty.codegen.entries import Form, entry_points
 from mighty.codegen.writer import Module
 from mighty.diagnostics.source import OFFSET_BITS, OFFSET_MASK
 from mighty.sir import nodes as sir
-from mighty.sir.faults import MAX_CALL_DEPTH, Fault
+from mighty.sir.faults import Fault
 
 _STATE = """
 @call.depth = internal global i32 0
@@ -42,10 +42,10 @@ define internal void @raise.trap(i32 %code, i32 %status, ptr %message, i64 %site
 
 # A host may run out of its own stack first, and then gives the program no time to flush.
 _DEEPER = """
-define internal void @step.deeper(i64 %site) cold noinline {{
+define internal void @step.deeper(i32 %limit, i64 %site) cold noinline {{
   {flush}
   %depth = load i32, ptr @call.depth
-  %is.over = icmp ugt i32 %depth, {limit}
+  %is.over = icmp ugt i32 %depth, %limit
   br i1 %is.over, label %over, label %within
 over:
   call void @fault.STACK(i64 %site)
@@ -105,5 +105,5 @@ def _trap_routines(module: Module, *, is_mute: bool) -> str:
     if module.is_wasm:
         flush = program.helpers.get("flush")
         flushing = f"call void {names[flush]}()" if flush else ""
-        routines += _DEEPER.format(flush=flushing, limit=MAX_CALL_DEPTH)
+        routines += _DEEPER.format(flush=flushing)
     return routines

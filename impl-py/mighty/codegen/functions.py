@@ -6,7 +6,7 @@ from mighty.codegen.layout import register_type
 from mighty.codegen.writer import DEPTH_STEP, Module, takes_site
 from mighty.hir import types
 from mighty.sir import nodes as sir
-from mighty.sir.faults import Fault
+from mighty.sir.faults import MAX_CALL_DEPTH, Fault
 from mighty.sir.switches import Case, cases_of
 
 _UNCHECKED_FRAME_SIZE = 16 << 10
@@ -91,7 +91,9 @@ class FunctionWriter(Expressions):
             deeper, passed = self.fresh(), self.fresh()
             is_step = self.emit(f"icmp eq i32 {within_step}, 0")
             self.end_block(f"br i1 {is_step}, label %{deeper}, label %{passed}", deeper)
-            self.call("void", "@step.deeper", [f"i64 {self.site(span)}"])
+            # The library recurses over finite values, such as a long list that is being dropped.
+            most = -1 if self.function.in_library else MAX_CALL_DEPTH
+            self.call("void", "@step.deeper", [f"i32 {most}", f"i64 {self.site(span)}"])
             self.end_block(f"br label %{passed}", passed)
 
     def _deepen(self, change: int) -> str:

@@ -1,6 +1,7 @@
 """Runs a WebAssembly module or a component under wasmtime."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import wasmtime
 from wasmtime import _bindings
 
 from mighty.codegen.entries import NATIVE_STACK_SIZE
+from mighty.sir.faults import Fault
 
 _CALL_STACK_SIZE = NATIVE_STACK_SIZE - (16 << 20)
 _Start = Callable[[wasmtime.Store, bytes], int]
@@ -34,6 +36,12 @@ def _on_large_stack(start: _Start, content: bytes, arguments: Sequence[str]) -> 
     try:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: start(_new_store(arguments), content)).result()
+    except (wasmtime.Trap, wasmtime.WasmtimeError) as error:
+        if "call stack exhausted" not in str(error):
+            raise
+        # Frames so large that wasmtime's limit came before the program's own.
+        print(f"trap {Fault.STACK.code}: {Fault.STACK.message}", file=sys.stderr, flush=True)
+        return Fault.STACK.status if start is _start_module else 1
     finally:
         threading.stack_size(usual)
 
