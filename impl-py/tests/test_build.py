@@ -140,6 +140,16 @@ def test_the_same_source_gives_the_same_bytes(mighty, tmp_path, options):
         assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
 
 
+def test_a_package_gives_the_same_bytes_from_any_folder(mighty, tmp_path):
+    source = "fn main() { log(1 / std.env.args().len()) }"
+    files = {"mighty.toml": MANIFEST, "src/main.mty": source}
+    mighty("build", files=files)
+    mighty("build", "in/side", files={f"in/side/{name}": text for name, text in files.items()})
+    here, there = tmp_path / "target/main", tmp_path / "in/side/target/main"
+    assert here.read_bytes() == there.read_bytes()
+    assert start(there).stderr.endswith("at src/main.mty:1:17\n")
+
+
 @needs("valgrind")
 def test_an_executable_is_clean_under_valgrind(mighty, tmp_path):
     mighty("build", "a.mty", files={"a.mty": VARIED})

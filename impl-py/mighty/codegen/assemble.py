@@ -80,7 +80,8 @@ def assemble(
         parts.append(f"{module.names[constant]} = internal global {shape}")
     parts += _STATE, _trap_routines(module, is_mute=is_mute)
     parts += entry_points(module, form, has_main=has_main)
-    paths = ", ".join(f"ptr {module.text(os.fsencode(path))}" for path in module.paths)
+    shown = (program.shown_paths.get(path, path) for path in module.paths)
+    paths = ", ".join(f"ptr {module.text(os.fsencode(path))}" for path in shown)
     parts.append(f"@source.paths = private constant [{len(module.paths)} x ptr] [{paths}]")
     return "\n".join([*module.definitions, *module.declarations.values(), *parts, ""])
 

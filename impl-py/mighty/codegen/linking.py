@@ -178,4 +178,5 @@ def link(inputs: Sequence[str], output: Path, libraries: Libraries) -> None:
             f"{Code.EXTERN_UNRESOLVED}: no linked library defines the C function {names}; "
             "name its library with [[extern_lib]] in mighty.toml"
         )
-    raise BuildError(f"`{shlex.join(command)}` failed:\n{linked.stderr.rstrip()}")
+    how = f"failed with status {linked.returncode}" if linked.returncode else "wrote nothing"
+    raise BuildError(f"`{shlex.join(command)}` {how}\n{linked.stderr}".rstrip())

@@ -19,6 +19,7 @@ from mighty.sir.boundary import Interface
 class Source:
     package: Package
     main: Function | None
+    shown_paths: dict[str, str] = attrs.Factory(dict)
 
     def exports(self, *abis: str) -> list[Function]:
         found = [each for each in self.package.functions if each.export_abi]
@@ -31,9 +32,11 @@ class Source:
         if not (self.main or interface.exports):
             raise BuildError("the program has no `fn main`, and no export for this target")
         verify = bool(os.environ.get("MTY_VERIFY_SIR"))
-        return program.lower(
+        lowered = program.lower(
             self.package, self.main, support.engine(engine), interface, verify=verify
         )
+        lowered.shown_paths = self.shown_paths
+        return lowered
 
 
 def _by_symbol(functions: Sequence[Function]) -> Interface:
@@ -84,7 +87,7 @@ def component(
             raise BuildError("the world exports `wasi:cli/run`, and the program has no `fn main`")
         if not (world.is_command or lifted):
             raise BuildError(f"the world `{world.name}` exports nothing")
-        source = source if world.is_command else Source(source.package, None)
+        source = source if world.is_command else attrs.evolve(source, main=None)
     elif world_name:
         raise BuildError(f"no WIT file is given for the world `{world_name}`; pass --wit FILE")
     else:

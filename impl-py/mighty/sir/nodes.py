@@ -346,6 +346,8 @@ class Program:
     needs_clone: Callable[[Ty], bool]
     # For each function, those that it calls, names or needs as glue.
     calls: dict[Function, list[Function]] = attrs.Factory(dict)
+    # How a built program's traps name a source file, if not as it was given.
+    shown_paths: dict[str, str] = attrs.Factory(dict)
 
 
 _OPERANDS: dict[type, Callable[[Any], Sequence[Expr | Place]]] = {

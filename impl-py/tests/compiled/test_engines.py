@@ -211,3 +211,12 @@ def test_endless_recursion_traps_at_the_function_that_recurses(mighty):
     source = "fn down(n: I64) -> I64 { 1 + down(n + 1) }\nfn main() { log(down(0)) }"
     trap = ["trap MT5009: the call stack is used up", "  at main.mty:1:4"]
     assert agreed(mighty, source) == (3, "", trap)
+
+
+def test_a_list_longer_than_the_deepest_recursion_is_dropped(mighty):
+    source = """enum List { End, Link(Box[List]) }
+    fn main() {
+      let mut list = List.End
+      for _ in 0..600_000 { list = List.Link(Box.new(list)) }
+    }"""
+    assert agreed(mighty, source) == (0, "", [])

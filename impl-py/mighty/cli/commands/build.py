@@ -94,6 +94,8 @@ def _remove_stale(outputs: list[Path], source: Path) -> None:
     """Before anything can fail, so that no older output passes for this build's."""
     if not source.is_file():
         return
+    if blocking := next((each for each in outputs[0].parents if each.is_file()), None):
+        raise BuildError(f"{blocking} is a file; choose another --out-dir")
     for output in outputs:
         if output.is_dir() or (output.exists() and output.samefile(source)):
             what = "a folder" if output.is_dir() else "the source itself"
@@ -102,12 +104,22 @@ def _remove_stale(outputs: list[Path], source: Path) -> None:
         output.unlink(missing_ok=True)
 
 
+def _shown_paths(checked: driver.Checked) -> dict[str, str]:
+    """From the package's folder, so that the output does not depend on where `build` was run."""
+    manifest, library = checked.package.manifest, checked.package.library
+    assert library
+    own = checked.report.sources.files[len(library.report.sources.files) :]
+    return (
+        {each.path: os.path.relpath(each.path, manifest.root) for each in own} if manifest else {}
+    )
+
+
 def _build(options: argparse.Namespace, outputs: list[Path], checked: driver.Checked) -> int:
     import tempfile
 
     from mighty.codegen import linking, products
 
-    source = products.Source(checked.package, driver.find_main(checked))
+    source = products.Source(checked.package, driver.find_main(checked), _shown_paths(checked))
     as_text, libraries = options.emit == "llvm", linking.Libraries()
     if options.target == "native":
         content, libraries = products.native_object(
