@@ -9,6 +9,7 @@ from mighty.diagnostics.report import RefusedError
 from mighty.sir import nodes as sir
 
 _TERMINALS = ("/dev/tty", "/dev/pts/")
+_OUTPUTS = ("/dev/stdout", "/dev/stderr")  # which count as ready, as they do for `log`
 _OPENERS = {"read_file", "write_file", "append_to_file"}
 
 
@@ -28,6 +29,9 @@ def refuse_named_pipes(program: sir.Program, arguments: Sequence[str]) -> None:
 
 def _is_pipe_or_terminal(path: str) -> bool:
     try:
-        return stat.S_ISFIFO(os.stat(path).st_mode) or os.path.realpath(path).startswith(_TERMINALS)
+        found = os.stat(path)
+        if path in _OUTPUTS:
+            return False
+        return stat.S_ISFIFO(found.st_mode) or os.path.realpath(path).startswith(_TERMINALS)
     except (OSError, ValueError):
         return False

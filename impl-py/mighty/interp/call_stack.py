@@ -43,6 +43,14 @@ def _site(trap: TrapError, program: sir.Program, calls: list[tuple[str | None, S
     return next((each.span for each in program.functions if each.name == entered), calls[0][1])
 
 
+def _last_mark(lines: list[str], number: int) -> re.Match[str] | None:
+    """The end of a scope has no site of its own, so it takes that of what came last in it."""
+    for index in range(number - 2, -1, -1):
+        if (marked := _SITE.search(lines[index])) or lines[index].startswith("def "):
+            return marked
+    return None
+
+
 def _calls(trap: TrapError, translation: Translation, source: str) -> list[tuple[str | None, Span]]:
     """Innermost first, and only the program's own. A comment on the line before gives each site."""
     program, lines = translation.program, source.split("\n")
@@ -53,7 +61,7 @@ def _calls(trap: TrapError, translation: Translation, source: str) -> list[tuple
             break
         function = functions.get(frame.f_code.co_name)
         if frame.f_code.co_filename == GENERATED_FILE and function and not function.in_library:
-            marked = _SITE.search(lines[number - 2])
+            marked = _last_mark(lines, number)
             name = None if function is program.entry else function.name
             found.append((name, int(marked[1]) if marked else function.span))
     return found

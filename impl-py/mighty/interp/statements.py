@@ -99,9 +99,9 @@ class FunctionWriter(Expressions):
             case sir.If():
                 self._if(statement)
             case sir.Loop(body=[sir.If(branches=[(test, body)], otherwise=[sir.Break()])]):
-                self._loop(f"while {self.value(test)}", body)
+                self._loop(f"while {self.value(test)}", body, statement.site)
             case sir.Loop():
-                self._loop("while True", statement.body)
+                self._loop("while True", statement.body, statement.site)
             case sir.Count():
                 self._count(statement)
             case sir.Drop():
@@ -174,10 +174,11 @@ class FunctionWriter(Expressions):
                     and self._is_element(value, counter)
                     and counter not in _locals_in(rest)
                 ):
-                    self._loop(f"for {self.variable(item)} in {self.place(loop.high.place)}", rest)
+                    heading = f"for {self.variable(item)} in {self.place(loop.high.place)}"
+                    self._loop(heading, rest, loop.site)
                     return
         ends = f"{self.value(loop.low)}, {self.value(loop.high)}{' + 1' * loop.inclusive}"
-        self._loop(f"for {self.variable(loop.counter)} in range({ends})", loop.body)
+        self._loop(f"for {self.variable(loop.counter)} in range({ends})", loop.body, loop.site)
 
     def _is_element(self, value: sir.Expr, counter: sir.Local) -> bool:
         """Whether it is the very object that is at the counter."""
@@ -189,9 +190,9 @@ class FunctionWriter(Expressions):
             and node.index.place is counter
         )
 
-    def _loop(self, heading: str, body: list[sir.Statement]) -> None:
+    def _loop(self, heading: str, body: list[sir.Statement], site: Span) -> None:
         self.loops += 1
-        self._nested(heading, body, lambda: self._step(self.function.span))
+        self._nested(heading, body, lambda: self._step(site or self.function.span))
         self.loops -= 1
 
     def _if(self, statement: sir.If) -> None:

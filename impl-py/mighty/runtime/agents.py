@@ -8,13 +8,15 @@ result if they can get it without waiting, and otherwise the steps that lead to 
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import GeneratorType
 from typing import Any, Protocol
 
 import attrs
 
 from mighty.diagnostics.codes import Code
-from mighty.runtime.limits import Surroundings
+from mighty.runtime.limits import Meter, Surroundings
+from mighty.runtime.memory import MemoryMeter, reachable_size
 from mighty.runtime.observer import Observer
 from mighty.runtime.tasks import Scheduler, Steps, Task, Wait
 from mighty.runtime.traps import TRAPS, TrapError, as_trap
@@ -69,6 +71,7 @@ class Agent:
     is_scheduled: bool = False
     guardian: Guardian | None = None
     is_stale: bool = False  # its state must be made afresh before its next turn
+    memory: MemoryMeter | None = None  # what its state has kept of all its turns
 
     def make_stale(self) -> None:
         self.is_stale, self.quick = True, _NO_HANDLERS
@@ -129,14 +132,9 @@ class Agents:
         scheduler, surroundings = self.scheduler, self.scheduler.task.surroundings
 
         def work() -> Steps:
-            meters = scheduler.task.meters
-            depth = len(meters)
-            self._enter(surroundings)
             yield code(captures)
-            scheduler.gauges.check(meters)
-            del meters[depth:]
 
-        scheduler.ready.append((scheduler.start, work()))
+        scheduler.ready.append((scheduler.start, self.within(surroundings, work())))
 
     def survive(self, closure: list[Any]) -> Steps:
         """Whether a closure ends with no trap. One that ends the program still does."""
@@ -168,22 +166,18 @@ class Agents:
         return agent
 
     def _drop_state(self, agent: Agent) -> Steps:
-        state, agent.state, agent.quick = agent.state, None, _NO_HANDLERS
+        state, agent.state, agent.quick, agent.memory = agent.state, None, _NO_HANDLERS, None
         if state is not None and agent.kind.destructor:
             yield agent.kind.destructor(state)
 
     def renew(self, agent: Agent) -> Steps:
         agent.is_stale = False
-        task = self.scheduler.task
-        outside, task.surroundings = task.surroundings, agent.surroundings
         try:
             yield from self._drop_state(agent)
             self._give_state(agent, (yield agent.kind.constructor(*agent.arguments)))
         except TRAPS:
             agent.make_stale()
             raise
-        finally:
-            task.surroundings = outside
 
     def stop_newest(self) -> bool:
         """Arranges to drop the state of one more agent, if any has state to drop."""
@@ -193,8 +187,18 @@ class Agents:
         return True
 
     def _stop(self, agent: Agent) -> Steps:
-        self.scheduler.task.surroundings, agent.is_stale = agent.surroundings, False
-        yield from self._drop_state(agent)
+        agent.is_stale = False
+        yield from self.within(agent.surroundings, self._drop_state(agent))
+
+    def _hold_state_to_budget(self, agent: Agent, meters: list[Meter]) -> None:
+        """Other limits start afresh with each turn, but what a turn leaves in the state stays."""
+        counted = [(meter.memory, meter) for meter in meters if meter.memory]
+        if counted:
+            turn, meter = min(counted, key=lambda each: each[0].limit)
+            agent.memory = agent.memory or MemoryMeter(turn.limit)
+            held = partial(reachable_size, [agent.state], stop_at=Agent)
+            if agent.memory.is_passed_by(turn.allocated, held):
+                raise self.scheduler.out_of_memory(meter)
 
     # Taking turns
 
@@ -330,6 +334,19 @@ class Agents:
             self.scheduler.impose(budget)
         self.scheduler.task.surroundings = surroundings
 
+    def within(self, surroundings: Surroundings, steps: Steps) -> Steps:
+        """Work that is no turn, under the sandboxes and budgets of a turn."""
+        task = self.scheduler.task
+        outside, depth = task.surroundings, len(task.meters)
+        try:
+            self._enter(surroundings)
+            yield steps
+            if len(task.meters) > depth:
+                self.scheduler.gauges.check(task.meters)
+        finally:
+            task.surroundings = outside
+            del task.meters[depth:]
+
     def _turn(
         self, agent: Agent, message: str, arguments: Arguments, is_ask: bool = False
     ) -> Steps:
@@ -351,6 +368,7 @@ class Agents:
                 yield agent.kind.reply_destructors[message](reply)
             if len(task.meters) > depth:
                 self.scheduler.gauges.check(task.meters)
+                self._hold_state_to_budget(agent, task.meters[depth:])
                 del task.meters[depth:]
         except TRAPS as error:
             reply = as_trap(error)

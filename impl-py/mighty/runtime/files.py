@@ -20,6 +20,8 @@ class Files:
 
     def _route(self, files: Grants, path: str, *, writing: bool = False) -> Route:
         route = self._allowed(files, path, follow, writing=writing)
+        if path.startswith("/dev/"):  # it may be the terminal, or the output itself
+            self._host.output.flush()
         # A link such as /dev/stdin can lead to a pipe with no name, which only the link opens.
         if str(route.target).startswith("/proc/") and "/fd/pipe:" in str(route.target):
             return Route(Path(from_str(path)))
@@ -79,7 +81,6 @@ class Files:
                 raise result
             return result
 
-        self._host.output.flush()  # the path may be the terminal, or the output itself
         with contextlib.closing(everything()) as stretches:
             while news := scheduler.journal.sample(advance):
                 held, must_wait = news
@@ -109,10 +110,8 @@ class Files:
             with route.end().open("ab" if verb == "append" else "wb") as file:
                 return str(file.write(data))
 
-        if self._may_stall(route):
-            if in_turn:
-                return self._in_stretches(verb, path, lambda: pipes.write(route.end(), data), data)
-            self._host.output.flush()
+        if in_turn and self._may_stall(route):
+            return self._in_stretches(verb, path, lambda: pipes.write(route.end(), data), data)
         return self._attempt(verb, path, work, data)
 
     def list(self, files: Grants, path: str) -> Outcome:

@@ -1,6 +1,7 @@
 """HTTP/1.1 on h11: the client's exchanges, and the reading and answering of a server's requests."""
 
 import contextlib
+from email.utils import formatdate
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -18,9 +19,12 @@ from mighty.runtime.tasks import Steps
 MAX_BODY_BYTES = 64 << 20
 MAX_REDIRECTS = 10
 _PATIENCE = 60  # seconds of a peer's silence
+_LINGERING = 2  # seconds for which a refused client may go on sending
 _PORTS = {"http": 80, "https": 443}
 _REDIRECTS = ("301", "302", "303", "307", "308")
+_WITHOUT_BODY = (204, 304)
 _CREDENTIALS = (b"authorization", b"cookie", b"proxy-authorization")
+_OF_A_BODY = (b"content-type", b"content-encoding", b"content-language")
 _FRAMING = (b"content-length", b"transfer-encoding")
 
 _Headers = list[tuple[bytes, bytes]]
@@ -31,6 +35,11 @@ def _headers(flat: list[str]) -> _Headers:
     parts = [each.encode(STR_ENCODING) for each in flat]
     pairs = zip(parts[::2], parts[1::2], strict=True)
     return [(name, value) for name, value in pairs if name.lower() not in _FRAMING]
+
+
+def _whole(headers: _Headers, body: bytes) -> bytes:
+    """What a replay compares of a message."""
+    return repr(headers).encode() + body
 
 
 def _flat(headers: Any) -> list[str]:
@@ -65,13 +74,35 @@ class _Peer:
                     raise NetworkError(f"nothing came for {_PATIENCE} seconds")
             elif isinstance(event, h11.Request | h11.Response):
                 head = event
+                if not (self.is_head or getattr(head, "status_code", 0) in _WITHOUT_BODY):
+                    _check_framing(dict(head.headers))
             elif isinstance(event, h11.Data):
                 body += event.data
-                if len(body) > MAX_BODY_BYTES:
-                    raise h11.RemoteProtocolError("the body is over 64 MiB", 413)
+                _check_size(len(body))
             elif not isinstance(event, h11.InformationalResponse):
                 return None
         return head, body.decode(STR_ENCODING)
+
+    async def refuse(self, status: int) -> None:
+        """Closing with bytes unread would reset the connection, and lose the client its answer."""
+        await _answer(self, status, [(b"connection", b"close")], b"")
+        assert isinstance(self.stream, trio.SocketStream)
+        await self.stream.send_eof()
+        with trio.move_on_after(_LINGERING):
+            while await self.stream.receive_some():
+                pass
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise h11.RemoteProtocolError("the body is over 64 MiB", 413)
+
+
+def _check_framing(headers: dict[bytes, bytes]) -> None:
+    """A proxy in between may have gone by the other of two lengths."""
+    if all(name in headers for name in _FRAMING):
+        raise h11.RemoteProtocolError("the body has both a length and chunks")
+    _check_size(int(headers.get(b"content-length", 0)))
 
 
 def _split(url: str) -> tuple[SplitResult, str, int] | None:
@@ -99,13 +130,14 @@ class Network(Sockets):
                 headers = [h for h in headers if h[0].lower() not in (*_CREDENTIALS, b"host")]
             origin = (parts.scheme, host, port)
             exchange = partial(_exchange, method, parts, host, port, headers, data)
-            results = yield from self.attempt(f"{method} {url}", exchange, written=data)
+            results = yield from self.attempt(f"{method} {url}", exchange, written=_whole(headers, data))
             location = dict(zip(results[3::2], results[4::2], strict=True)).get("location")
             if results[0] or results[1] not in _REDIRECTS or location is None:
                 return results
             if results[1] not in ("307", "308") and method != "HEAD":
                 if results[1] == "303" or method == "POST":
                     method, data = "GET", b""
+                    headers = [h for h in headers if h[0].lower() not in _OF_A_BODY]
             try:
                 url = urljoin(url, location)
             except ValueError:
@@ -129,13 +161,15 @@ class Network(Sockets):
                     message = await peer.receive()
             except h11.RemoteProtocolError as error:
                 with contextlib.suppress(*FAILURES):
-                    await _answer(peer, error.error_status_hint, [], b"")
+                    await peer.refuse(error.error_status_hint)
                 return []
             if message is None:
                 return []
             head, body = message
             peer.is_head = head.method == b"HEAD"
             path, _, query = head.target.partition(b"?")
+            if path.lower().startswith((b"http://", b"https://")):  # as sent to a proxy
+                path = b"/" + b"".join(path.split(b"/", 3)[3:])
             pairs = parse_qsl(query.decode(STR_ENCODING), True, encoding=STR_ENCODING)
             asked = [valid_text(part.encode(STR_ENCODING)) for pair in pairs for part in pair]
             method, path = valid_text(head.method), valid_text(unquote_to_bytes(path))
@@ -145,12 +179,15 @@ class Network(Sockets):
 
     def respond(self, number: str, status: int, flat: list[str], body: str) -> Steps:
         """One result if the connection can take another request, and otherwise none."""
-        data = body.encode(STR_ENCODING)
+        headers, data = _headers(flat), body.encode(STR_ENCODING)
+        written = _whole(headers, data)
+        if not self._scheduler.clock.is_virtual and b"date" not in dict(headers):
+            headers.append((b"date", formatdate(usegmt=True).encode()))
 
         async def work() -> Results:
             peer = self.find(number)
             try:
-                await _answer(peer, status, _headers(flat), data)
+                await _answer(peer, status, headers, data)
             except h11.LocalProtocolError:  # a status or a header that HTTP cannot carry
                 await _answer(peer, 500, [], b"")
             if (peer.connection.our_state, peer.connection.their_state) != (h11.DONE, h11.DONE):
@@ -159,7 +196,7 @@ class Network(Sockets):
             peer.is_head = False
             return ["open"]
 
-        return self.attempt(f"respond {status}", work, written=data)
+        return self.attempt(f"respond {status}", work, written=written)
 
 
 async def _exchange(
@@ -167,7 +204,7 @@ async def _exchange(
 ) -> Results:
     path = f"{url.path or '/'}{'?' if url.query else ''}{url.query}"
     stated = {name.lower() for name, _ in headers}
-    ours = [(b"host", url.netloc.encode("idna")), (b"connection", b"close")]
+    ours = [(b"host", url.netloc.encode("idna")), (b"connection", b"close"), (b"user-agent", b"mighty")]
     if body or method not in ("GET", "HEAD"):
         ours.append((b"content-length", b"%d" % len(body)))
     head = h11.Request(
@@ -180,7 +217,7 @@ async def _exchange(
         stream = await trio.open_ssl_over_tcp_stream(host, port, https_compatible=True)
     else:
         stream = await trio.open_tcp_stream(host, port)
-    async with contextlib.aclosing(_Peer(stream, h11.Connection(h11.CLIENT))) as peer:
+    async with contextlib.aclosing(_Peer(stream, h11.Connection(h11.CLIENT), method == "HEAD")) as peer:
         await peer.send(head, h11.Data(body), h11.EndOfMessage())
         message = await peer.receive()
     if message is None:
@@ -189,7 +226,7 @@ async def _exchange(
 
 
 async def _answer(peer: _Peer, status: int, headers: _Headers, body: bytes) -> None:
-    has_body = status not in (204, 304)
+    has_body = status not in _WITHOUT_BODY
     length = [(b"content-length", b"%d" % len(body))] if has_body else []
     reason = next((each.phrase for each in HTTPStatus if each == status), "")
     head = h11.Response(status_code=status, reason=reason, headers=[*headers, *length])

@@ -25,7 +25,7 @@ def own_size(value: Any) -> int:
     return _HEADER + 2 * _WORD * len(value) if kind is dict else _WORD
 
 
-def reachable_size(roots: Iterable[Any]) -> int:
+def reachable_size(roots: Iterable[Any], stop_at: type | None = None) -> int:
     """An object of the runtime's is looked into if it has a `held_values` method."""
     total, seen, pending = 0, set(), list(roots)
     while pending:
@@ -40,7 +40,7 @@ def reachable_size(roots: Iterable[Any]) -> int:
                 pending += value
         elif kind is dict:
             pending += (*value, *value.values())
-        elif hasattr(kind, "held_values"):
+        elif kind is not stop_at and hasattr(kind, "held_values"):
             pending += value.held_values()
     return total
 

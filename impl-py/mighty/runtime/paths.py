@@ -6,9 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from mighty.diagnostics.codes import Code
 from mighty.runtime.host import from_str
-from mighty.runtime.traps import TrapError
 
 _MAX_LINKS = 40  # as many as Linux follows
 
@@ -28,7 +26,7 @@ class Route:
 
 def follow(path: str) -> Route:
     if "\0" in path:
-        raise TrapError(Code.CAPABILITY_OUTSIDE_SANDBOX, 1, "a path cannot hold a NUL character")
+        return Route(None, errno.EINVAL)
     if not path:
         return Route(None, errno.ENOENT)
     try:

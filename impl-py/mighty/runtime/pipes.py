@@ -26,10 +26,10 @@ class Progress(NamedTuple):
 Stretches: TypeAlias = Generator[Progress, None, str]
 
 
-def may_stall(path: str | Path) -> bool:
+def may_stall(path: Path) -> bool:
     try:
         mode = os.stat(path).st_mode
-    except (OSError, ValueError):  # opening it will say why
+    except OSError:  # opening it will say why
         return False
     return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 

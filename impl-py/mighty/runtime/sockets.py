@@ -6,6 +6,7 @@ A socket is known to the program by a number, written as text.
 import contextlib
 import errno
 import itertools
+import weakref
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any
@@ -69,6 +70,7 @@ class Sockets:
         self._scheduler = scheduler
         self._open: dict[str, Any] = {}
         self._dependants: dict[str, set[trio.CancelScope]] = {}
+        self._queues = weakref.WeakValueDictionary[tuple[str, str], trio.Lock]()
         self._numbers = itertools.count(1)
 
     def require(self, network: Grants, host: str, port: int) -> None:
@@ -100,6 +102,10 @@ class Sockets:
         if number not in self._open:
             raise trio.ClosedResourceError
         return self._open[number]
+
+    def _queue(self, number: str, verb: str) -> trio.Lock:
+        """Copies of a handle share a socket, and trio lets one task at a time use each end."""
+        return self._queues.setdefault((number, verb), trio.Lock())
 
     @contextlib.contextmanager
     def while_open(self, number: str) -> Iterator[None]:
@@ -146,7 +152,8 @@ class Sockets:
         async def work() -> Results:
             while True:
                 try:
-                    return [self.keep(await self.find(number).accept())]
+                    async with self._queue(number, "read"):
+                        return [self.keep(await self.find(number).accept())]
                 except trio.ClosedResourceError:
                     return []
                 except OSError as error:
@@ -158,7 +165,8 @@ class Sockets:
 
     def read(self, number: str) -> Steps:
         async def work() -> Results:
-            return [bytes(await self.find(number).receive_some()).decode(STR_ENCODING)]
+            async with self._queue(number, "read"):
+                return [bytes(await self.find(number).receive_some()).decode(STR_ENCODING)]
 
         return self.attempt("read", work)
 
@@ -166,7 +174,8 @@ class Sockets:
         data = text.encode(STR_ENCODING)
 
         async def work() -> Results:
-            await self.find(number).send_all(data)
+            async with self._queue(number, "write"):
+                await self.find(number).send_all(data)
             return []
 
         return self.attempt("write", work, written=data)

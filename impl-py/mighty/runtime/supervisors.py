@@ -80,7 +80,7 @@ class Supervisor:
             if agent.is_stale and (is_free or (agent.holder is task and agent.state is None)):
                 agent.holder, depth = task, len(task.meters)
                 try:
-                    yield self.agents.renew(agent)
+                    yield self.agents.within(agent.surroundings, self.agents.renew(agent))
                 except TRAPS as error:
                     if (trap := as_trap(error)).is_outside(depth):
                         raise  # the child stays stale, and is renewed before its next turn

@@ -134,16 +134,16 @@ class Scheduler:
             if meter.memory and meter.memory.is_passed_by(
                 memory.own_size(value), partial(self._memory_held, value)
             ):
-                raise self._out_of_memory(meter)
+                raise self.out_of_memory(meter)
         return value
 
     def require_room(self, size: int) -> None:
         """Refuses, before it is made, a value that is by itself past a memory budget."""
         for meter in self.task.meters:
             if meter.memory and size > meter.memory.limit:
-                raise self._out_of_memory(meter)
+                raise self.out_of_memory(meter)
 
-    def _out_of_memory(self, meter: Meter) -> TrapError:
+    def out_of_memory(self, meter: Meter) -> TrapError:
         trap = TrapError(Code.BUDGET_EXCEEDED, 4, "the memory budget is used up")
         return blamed(trap, self.task.meters, meter)
 

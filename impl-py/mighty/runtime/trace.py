@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import attrs
+from attrs.validators import deep_iterable, instance_of, optional
 
 from mighty.diagnostics.report import InputError
 from mighty.runtime.agents import Agent
@@ -27,17 +28,19 @@ Event = dict[str, dict[str, Any]]
 MAGIC = "MTYTRACE"
 VERSION = 2
 _MAX_PAYLOAD_DEPTH = 64
+_NUMBER = instance_of(int)
 
 
 @attrs.frozen
 class Rerun:
-    arguments: list[str]
-    seed: int | None
-    step_budget: int | None
-    sample_count: int
-    samples: dict[str, Any]  # by their numbers; only those that had news
-    output: str
-    status: int | None
+    arguments: list[str] = attrs.field(validator=deep_iterable(instance_of(str), instance_of(list)))
+    seed: int | None = attrs.field(validator=optional(_NUMBER))
+    step_budget: int | None = attrs.field(validator=optional(_NUMBER))
+    sample_count: int = attrs.field(validator=_NUMBER)
+    # By their numbers; only those that had news.
+    samples: dict[str, Any] = attrs.field(validator=instance_of(dict))
+    output: str = attrs.field(validator=instance_of(str))
+    status: int | None = attrs.field(validator=optional(_NUMBER))
 
 
 @attrs.frozen
@@ -59,12 +62,16 @@ def read(path: Path) -> Trace:
         if document["version"] > VERSION:
             version = document["version"]
             raise InputError(f"{path} has version {version}, and the newest known is {VERSION}")
-        events = [{kind: dict(fields)} for ((kind, fields),) in map(dict.items, document["events"])]
+        events = list(document["events"])
+        for number, ((kind, fields),) in enumerate(map(dict.items, events)):
+            lacks_value = "rerun" in document and kind.endswith("Read") and "value" not in fields
+            if not isinstance(fields, dict) or lacks_value:
+                raise ValueError(f"event {number} lacks a field")
         numbers = ("version", "created_at_ms", "runtime_seed", "worker_count")
         version, created, seed, workers = (int(document[name]) for name in numbers)
         rerun = Rerun(**document["rerun"]) if "rerun" in document else None
     except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{path} is damaged or was cut short: {error}") from None
+        raise InputError(f"{path} is damaged or was cut short: {str(error)[:200]}") from None
     return Trace(version, created, seed, workers, events, rerun)
 
 

@@ -347,7 +347,7 @@ def _loop(lowering: Lowering, node: hir.Loop, sink: Sink) -> None:
     target = LoopTarget(
         len(lowering.scopes), lowering.assigning(result) if result else lowering.discard
     )
-    lowering.out.append(sir.Loop(_loop_body(lowering, node.body, target)))
+    lowering.out.append(sir.Loop(_loop_body(lowering, node.body, target), node.span))
     if not target.is_left:
         lowering.diverge(sir.Unreachable())
     sink(take(result) if result else NOTHING)
@@ -365,7 +365,7 @@ def _count(lowering: Lowering, node: hir.Count, sink: Sink) -> None:
     low, high = lowering.values([node.low, node.high])
     counter = lowering.places[node.counter] = lowering.local(low.ty, node.counter.name)
     body = _loop_body(lowering, node.body, LoopTarget(len(lowering.scopes), lowering.discard))
-    lowering.out.append(sir.Count(counter, low, high, node.inclusive, body))
+    lowering.out.append(sir.Count(counter, low, high, node.inclusive, body, node.span))
     sink(NOTHING)
 
 

@@ -264,6 +264,7 @@ class If:
 @record
 class Loop:
     body: list[Statement]
+    site: Span = 0  # for a limit that passes inside it; 0 if the program did not write it
 
 
 @record
@@ -273,6 +274,7 @@ class Count:
     high: Expr
     inclusive: bool
     body: list[Statement]
+    site: Span = 0
 
 
 @record
