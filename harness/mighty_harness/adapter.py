@@ -79,6 +79,7 @@ class Ability(enum.Enum):
 
     FORMAT = "format"  # prints the source, formatted
     TRACE = "trace"  # runs the program, and prints its events as `replay --dump-json` does
+    SUMMARY = "summary"  # prints a summary of what `trace` left, as `replay --json` does
     REPLAY = "replay"  # runs the source again from what `trace` left; fails if anything differs
     BUILD_OBJECT = "build_object"  # leaves target/STEM.o
     BUILD_COMPONENT = "build_component"  # leaves target/STEM.wasm

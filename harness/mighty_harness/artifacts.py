@@ -1,10 +1,8 @@
 """What a case asserts beyond its command: a formatted text, a trace, an object or a component."""
 
 import json
-import os
 import re
-import shlex
-import shutil
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +19,7 @@ from mighty_harness.cases import (
     scratch_copy,
 )
 from mighty_harness.errors import MalformedError
-from mighty_harness.processes import run_command, run_forked
+from mighty_harness.processes import c_compiler, lack_of_c_compiler, run_command, run_forked
 from mighty_harness.scenes import read_scene, staged
 from mighty_harness.trial import Trial
 from mighty_harness.verdict import (
@@ -58,12 +56,16 @@ def judge_formatting(trial: Trial) -> Verdict:
 
 def judge_trace(trial: Trial, expected: Expectation) -> Verdict:
     listing, scene = trial.case.path / "expected_trace.txt", read_scene(trial.case)
-    if not (expected.runs and (listing.exists() or scene.replays or scene.diverges)):
+    if not (
+        expected.runs and (listing.exists() or scene.summary or scene.replays or scene.diverges)
+    ):
         return PASSED
     with scratch_copy(trial.case, trial.timeout, expected.step_budget) as job:
         seen = use(trial.adapter, Ability.TRACE, staged(scene, job))
         if (verdict := judge(_SUCCESS, seen)) is not PASSED:
             return during("recording", verdict)
+        if scene.summary and (verdict := _judge_summary(trial, job, scene.summary)) is not PASSED:
+            return during("summarising", verdict)
         # A replay is given nothing of the scene, so all that it knows comes from the trace.
         for name in (*scene.replays, *scene.diverges):
             again = use(trial.adapter, Ability.REPLAY, Job(job.source.parent / name, job.timeout))
@@ -71,6 +73,14 @@ def judge_trace(trial: Trial, expected: Expectation) -> Verdict:
             if (verdict := judge(outcome, attrs.evolve(again, trap=None))) is not PASSED:
                 return during(f"replaying {name}", verdict)
     return _judge_events(listing, seen) if listing.exists() else PASSED
+
+
+def _judge_summary(trial: Trial, job: Job, wanted: Mapping[str, object]) -> Verdict:
+    seen = use(trial.adapter, Ability.SUMMARY, job)
+    if (verdict := judge(_SUCCESS, seen)) is not PASSED:
+        return verdict
+    found = json.loads(seen.stdout)
+    return PASSED if {**found, **wanted} == found else failure([f"expected {wanted} in {found}"])
 
 
 def _judge_events(listing: Path, seen: Observation) -> Verdict:
@@ -95,16 +105,15 @@ def judge_object(trial: Trial) -> Verdict:
     has_program = (folder / "harness.c").is_file()
     if not has_program and (status, stdout) != (None, None):
         raise MalformedError("it expects something of a harness.c, and there is none")
-    compiler = shlex.split(os.environ.get("CC") or "cc")
-    if not shutil.which(compiler[0]):
-        return Verdict(Outcome.UNSUPPORTED, f"there is no C compiler `{compiler[0]}`; set CC")
+    if lack := lack_of_c_compiler():
+        return Verdict(Outcome.UNSUPPORTED, lack)
     with scratch_copy(trial.case, trial.timeout) as job:
         built, verdict = _build(trial, Ability.BUILD_OBJECT, job, ".o")
         if verdict is not PASSED:
             return verdict
         if not has_program:
             job.source.with_name("harness.c").write_text(_uses_exports(read_source(trial.case)))
-        linked = run_command([*compiler, "harness.c", str(built), "-lm", "-o", "harness"], job)
+        linked = run_command([*c_compiler(), "harness.c", str(built), "-lm", "-o", "harness"], job)
         if (verdict := judge(_SUCCESS, linked)) is not PASSED or not has_program:
             return during("linking", verdict)
         expected = Expectation(runs=True, exit_code=status or 0, stdout=stdout)

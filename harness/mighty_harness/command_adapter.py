@@ -102,6 +102,9 @@ class CommandAdapter:
         # A program that traps still leaves a trace.
         return self._perform("trace", job, keep_going=True)
 
+    def summary(self, job: Job) -> Observation:
+        return self._perform("summary", job)
+
     def replay(self, job: Job) -> Observation:
         return self._perform("replay", job)
 

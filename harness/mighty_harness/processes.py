@@ -3,6 +3,8 @@
 import contextlib
 import os
 import resource
+import shlex
+import shutil
 import signal
 import sys
 import tempfile
@@ -18,6 +20,15 @@ from mighty_harness.adapter import Job, Observation
 MAX_OUTPUT_BYTES = 64 << 20
 _KEPT_OF_A_FLOOD = 1 << 16
 _SECONDS_FOR_CHILDREN_TO_END = 2
+
+
+def c_compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+def lack_of_c_compiler() -> str | None:
+    name = c_compiler()[0]
+    return None if shutil.which(name) else f"there is no C compiler `{name}`; set CC"
 
 
 def run_command(command: Sequence[str], job: Job) -> Observation:

@@ -13,6 +13,7 @@ from attrs.validators import deep_iterable, deep_mapping, instance_of, optional
 from mighty_harness.adapter import Job, Observation
 from mighty_harness.cases import Case, read_text
 from mighty_harness.errors import MalformedError
+from mighty_harness.processes import c_compiler, run_command
 
 FILE = "scene.toml"
 _TELEMETRY = "telemetry.jsonl"
@@ -40,6 +41,7 @@ class Scene:
         factory=dict, validator=deep_mapping(_in_folder, _TEXT, _TABLE)
     )
     pipes: list[str] = attrs.field(factory=list, validator=_NAMES)
+    libraries: list[str] = attrs.field(factory=list, validator=_NAMES)
     # What is done to it.
     executable: bool = attrs.field(default=False, validator=_FLAG)
     interrupt_on: str | None = attrs.field(default=None, validator=optional(_in_folder))
@@ -50,6 +52,7 @@ class Scene:
     telemetry: list[dict[str, Any]] = attrs.field(
         factory=list, validator=deep_iterable(_TABLE, _LIST)
     )
+    summary: Mapping[str, Any] = attrs.field(factory=dict, validator=_TABLE)
     replays: list[str] = attrs.field(factory=list, validator=_NAMES)
     diverges: list[str] = attrs.field(factory=list, validator=_NAMES)
 
@@ -72,7 +75,7 @@ def read_scene(case: Case) -> Scene:
         scene = Scene(**fields)
     except (TypeError, ValueError) as error:
         raise MalformedError(f"{FILE}: {error.args[0]}") from None
-    for name in filter(None, (scene.stdin, *scene.replays, *scene.diverges)):
+    for name in filter(None, (scene.stdin, *scene.libraries, *scene.replays, *scene.diverges)):
         if not ((case.path / name).is_file() or (name == scene.stdin and name in scene.pipes)):
             raise MalformedError(f"{FILE} names {name}, and there is no such file")
     return scene
@@ -90,6 +93,11 @@ def staged(scene: Scene, job: Job) -> Job:
             path.symlink_to(scene.links[name])
         else:
             os.mkfifo(path)
+    for source in scene.libraries:
+        library = PurePath(source).with_name(f"lib{PurePath(source).stem}.so")
+        command = [*c_compiler(), "-shared", "-fPIC", f"./{source}", "-o", f"./{library}"]
+        if (built := run_command(command, job)).exit_code:
+            raise MalformedError(f"{source} does not compile: {built.stderr}")
     telemetry = {"MTY_TRACE": f"file:{_TELEMETRY}"} if scene.telemetry else {}
     return attrs.evolve(
         job,

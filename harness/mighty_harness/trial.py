@@ -6,6 +6,7 @@ import attrs
 
 from mighty_harness.adapter import Adapter, Engine, Observation, profile_of, refused
 from mighty_harness.cases import Case, Expectation, read_expectation, read_source, scratch_copy
+from mighty_harness.processes import lack_of_c_compiler
 from mighty_harness.scenes import inspected, read_scene, staged
 from mighty_harness.verdict import USUAL, Rules, Verdict, judge
 
@@ -34,7 +35,8 @@ class Trial:
         for key in scene.keys_in_use():
             if key not in profile_of(self.adapter).scene_keys:
                 return refused(f"the adapter declines the scene's `{key}`")
-
+        if scene.libraries and (lack := lack_of_c_compiler()):
+            return refused(lack)
         if scene.executable:
             engine = Engine.NATIVE
 

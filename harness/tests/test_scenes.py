@@ -61,6 +61,13 @@ def test_a_replay_has_nothing_of_the_scene(kit, key, wanted):
     assert outcome(kit, source, f"environment.A = 'set'\n{key} = ['input.mty']", adapter) == wanted
 
 
+@pytest.mark.parametrize(("version", "wanted"), [(2, "passed"), (3, "failed")])
+def test_a_summary_has_the_listed_fields(kit, version, wanted):
+    adapter = "".join(f"commands.{n} = '{{command}} {n} {{file}}'\n" for n in ("trace", "summary"))
+    source = """// summary: echo '{"version": 2, "other": 0}'\n"""
+    assert outcome(kit, source, f"summary.version = {version}", adapter) == wanted
+
+
 @pytest.mark.parametrize("scene", ["seed = 1", "arguments = ['a']", "quiet = true"])
 def test_what_an_adapter_declines_is_no_pass(kit, scene):
     assert outcome(kit, "", scene, "declines = ['quiet']") == "unsupported"

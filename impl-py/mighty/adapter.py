@@ -64,6 +64,9 @@ class MightyAdapter:
             return attrs.evolve(ran, fault=ran.fault or "it recorded no trace")
         return _command(job.undisturbed(), "replay", "trace", "--dump-json")
 
+    def summary(self, job: Job) -> Observation:
+        return _command(job, "replay", "trace", "--json")
+
     def replay(self, job: Job) -> Observation:
         return _command(job, "replay", "trace", "--byte-identical", f"--program={job.source.name}")
 

@@ -130,7 +130,9 @@ class Network(Sockets):
                 headers = [h for h in headers if h[0].lower() not in (*_CREDENTIALS, b"host")]
             origin = (parts.scheme, host, port)
             exchange = partial(_exchange, method, parts, host, port, headers, data)
-            results = yield from self.attempt(f"{method} {url}", exchange, written=_whole(headers, data))
+            results = yield from self.attempt(
+                f"{method} {url}", exchange, written=_whole(headers, data)
+            )
             location = dict(zip(results[3::2], results[4::2], strict=True)).get("location")
             if results[0] or results[1] not in _REDIRECTS or location is None:
                 return results
@@ -204,7 +206,11 @@ async def _exchange(
 ) -> Results:
     path = f"{url.path or '/'}{'?' if url.query else ''}{url.query}"
     stated = {name.lower() for name, _ in headers}
-    ours = [(b"host", url.netloc.encode("idna")), (b"connection", b"close"), (b"user-agent", b"mighty")]
+    ours = [
+        (b"host", url.netloc.encode("idna")),
+        (b"connection", b"close"),
+        (b"user-agent", b"mighty"),
+    ]
     if body or method not in ("GET", "HEAD"):
         ours.append((b"content-length", b"%d" % len(body)))
     head = h11.Request(
@@ -217,7 +223,9 @@ async def _exchange(
         stream = await trio.open_ssl_over_tcp_stream(host, port, https_compatible=True)
     else:
         stream = await trio.open_tcp_stream(host, port)
-    async with contextlib.aclosing(_Peer(stream, h11.Connection(h11.CLIENT), method == "HEAD")) as peer:
+    async with contextlib.aclosing(
+        _Peer(stream, h11.Connection(h11.CLIENT), method == "HEAD")
+    ) as peer:
         await peer.send(head, h11.Data(body), h11.EndOfMessage())
         message = await peer.receive()
     if message is None:
