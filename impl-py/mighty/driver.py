@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import attrs
 
 from mighty import project
-from mighty.analysis import borrows, capabilities, effects, taint
+from mighty.analysis import borrows, capabilities, effects, instances, taint
 from mighty.diagnostics.report import InputError, Report
 from mighty.diagnostics.source import Sources
 from mighty.hir.declarations import declare
@@ -50,6 +50,7 @@ def check(path: Path, unsaved: Mapping[Path, str] | None = None) -> Checked:
         check_package(package)
         for function in package.functions:
             borrows.check_function(function)
+        instances.check_instances(package)
         effects.check_effects(package)
         capabilities.check_capabilities(package)
         taint.check_taint(package)

@@ -40,11 +40,29 @@ class Place(NamedTuple):
         name = self.root.name
         return name if " " in name else f"part of `{name}`" if self.path else f"`{name}`"
 
-    def contains(self, other: "Place") -> bool:
-        return self.root is other.root and other.path[: len(self.path)] == self.path
 
-    def overlaps(self, other: "Place") -> bool:
-        return self.contains(other) or other.contains(self)
+class PlaceIndex:
+    """Facts about places, as bits, found by place in time that does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._at: dict[tuple[Local, Path], int] = {}
+        self._under: dict[tuple[Local, Path], int] = {}
+
+    def add(self, place: Place, bit: int) -> None:
+        root, path = place
+        self._at[place] = self._at.get(place, 0) | bit
+        for length in range(len(path) + 1):
+            self._under[root, path[:length]] = self.inside((root, path[:length])) | bit
+
+    def inside(self, place: tuple[Local, Path]) -> int:
+        return self._under.get(place, 0)
+
+    def overlapping(self, place: Place) -> int:
+        root, path = place
+        found = self._under.get(place, 0)
+        for length in range(len(path)):
+            found |= self._at.get((root, path[:length]), 0)
+        return found
 
 
 class Action(enum.Enum):

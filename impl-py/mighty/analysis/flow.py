@@ -243,8 +243,7 @@ class FlowBuilder(ValueFlow):
         loop = self._loops[-1]
         if isinstance(node, nodes.Break) and node.value:
             self._deliver(self.value(node.value), loop.result, node.span)
-        self._leave_scopes(loop.depth)
-        self._jump(loop.end if isinstance(node, nodes.Break) else loop.head)
+        self._leave_for(loop.end if isinstance(node, nodes.Break) else loop.head, loop.depth)
         return None
 
     def _return(self, node: nodes.Return) -> Value:
@@ -257,7 +256,9 @@ class FlowBuilder(ValueFlow):
             self.graph.escapes += [(each, may_lend, shown.span) for each in all_sets([value])]
             self._need([value], node.span)
         if self._has_borrowing_destructor:
-            self._leave_scopes(0)
+            self._last_block = self._last_block or self._new_block()
+            self._leave_for(self._last_block, 0)
+            self._continue_in(self._last_block)
         self._need([self._stored], node.span)
         return None
 

@@ -36,12 +36,14 @@ class PlaceFlow(ABC):
         self.report = report
         self.graph = Graph()
         self.closures: list[nodes.Lambda] = []
-        self.generic_uses: list[nodes.Call | nodes.FunctionUse] = []
+        self.demands: list[Expr] = []
         self._result = result
         self._block = 0
         self._events = self.graph.blocks[0]
         self._scopes: list[list[Local]] = [[]]
         self._loops: list[Loop] = []
+        self._exits: dict[tuple[int, int, int, Local], int] = {}
+        self._last_block: int | None = None
         self._undecided: list[Callable[[], None]] = []
         self._has_borrowing_destructor = False
         self._is_guarding = False
@@ -111,22 +113,33 @@ class PlaceFlow(ABC):
             self._has_borrowing_destructor |= lending.is_read_when_dropped(local.ty)
         return self.graph.holders.get(local)
 
-    def _leave_scopes(self, depth: int) -> None:
-        for scope in reversed(self._scopes[depth:]):
-            for local in reversed(scope):
-                if local in self.graph.holders and lending.is_read_when_dropped(local.ty):
-                    self._drop(local, local.span)
-                if local.ty.kind is not types.INT or local in self._lent:
-                    self._emit(Action.END, Place(local), local.span)
+    def _leave_for(self, target: int, depth: int) -> None:
+        """Jumps out of scopes. All jumps to one target share the blocks that end each local."""
+        for level in reversed(range(depth, len(self._scopes))):
+            scope = self._scopes[level]
+            for index in reversed(range(len(scope))):
+                key = target, level, index, scope[index]
+                if key in self._exits:
+                    self._jump(self._exits[key])
+                    return
+                self._exits[key] = self._new_block(self._block)
+                self._continue_in(self._exits[key])
+                self._end(scope[index])
+        self._jump(target)
+
+    def _end(self, local: Local) -> None:
+        if local in self.graph.holders and lending.is_read_when_dropped(local.ty):
+            self._drop(local, local.span)
+        self._emit(Action.END, Place(local), local.span)
 
     def _drop(self, local: Local, span: Span) -> None:
         self._need([self.graph.holders[local]], span)
         self.graph.drops[self._events[-1]] = local
 
     def _close_scope(self) -> None:
-        if self._scopes[-1]:
-            self._leave_scopes(len(self._scopes) - 1)
-        self._scopes.pop()
+        for local in reversed(self._scopes.pop()):
+            if local.ty.kind is not types.INT or local in self._lent:
+                self._end(local)
 
     def _need(self, values: Sequence[Value], span: Span, defines: Value = None) -> None:
         uses = sum({1 << value for value in values if value is not None})

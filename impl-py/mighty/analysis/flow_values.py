@@ -20,7 +20,7 @@ class ValueFlow(PlaceFlow):
 
     def _function_use(self, use: nodes.FunctionUse) -> Value:
         if use.type_arguments:
-            self.generic_uses.append(use)
+            self.demands.append(use)
         if any(map(lending.can_hide_loans, use.ty.args[:-1])) and lending.lets_loans_escape(
             use.function
         ):
@@ -76,8 +76,8 @@ class ValueFlow(PlaceFlow):
     def _may_call(self, trait: Trait, ty: Ty, span: Span) -> None:
         """Notes the methods that can run for a value without a call that names its type."""
         for method in (m for each in trait.lineage() for m in each.methods.values()):
-            if ty.args or ty.generic:
-                self.generic_uses.append(nodes.FunctionUse(span, method, [ty]))
+            if len(signature_of(method).generics) == 1:
+                self.demands.append(nodes.FunctionUse(span, method, [ty]))
 
     def _construct(self, node: nodes.Construct) -> Value:
         if node.ty.args and node.ty.head.destructor:
@@ -98,6 +98,8 @@ class ValueFlow(PlaceFlow):
 
     def _binary(self, node: nodes.Binary) -> Value:
         if node.operator not in ("&&", "||"):
+            if node.ty is types.BOOL and node.left.ty.kind is not types.INT:
+                self.demands.append(node)
             left, right = self._inspect(node.left), self._inspect(node.right)
             if left is not None or right is not None:
                 self._need([left, right], node.span)
@@ -165,7 +167,7 @@ class ValueFlow(PlaceFlow):
             values = [self.value(argument) for argument in arguments]
         function, signature = call.function, signature_of(call.function)
         if call.type_arguments:
-            self.generic_uses.append(call)
+            self.demands.append(call)
         if function.extern_abi:
             self._lend_buffers(call)
         if "escapes" in function.attributes:

@@ -1,45 +1,47 @@
 """Whether each place has a value where it is used, and may be changed where it is."""
 
-from collections import defaultdict
-
-from mighty.analysis.dataflow import bits, solve
-from mighty.analysis.events import Action, Event, Graph, Place, Step
+from mighty.analysis.dataflow import lowest_bit, solve
+from mighty.analysis.events import Action, Event, Graph, Place, PlaceIndex, Step
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import Report
 from mighty.hir.nodes import Local
+
+_STARTS_AFRESH = (Action.INITIALISE, Action.DECLARE, Action.END)
 
 
 def check_moves(report: Report, graph: Graph) -> None:
     """A fact is an event that may have left a place empty, or filled a bare `let`."""
     facts: list[Event] = []
     bit_of: dict[Event, int] = {}
-    by_root: dict[Local, int] = defaultdict(int)
+    emptied, filled = PlaceIndex(), PlaceIndex()
+    roots: set[Local] = set()
     for event in (event for block in graph.blocks for event in block):
         action, place = event.action, event.place
         if place is None or action is Action.READ:
             continue
         is_first_value = action is Action.ASSIGN and place.root in graph.declared_bare
-        if action in (Action.MOVE, Action.DECLARE) or (is_first_value and not place.path):
+        is_first_value = is_first_value and not (place.path or place.root.mutable)
+        if is_first_value or action in (Action.MOVE, Action.DECLARE):
             bit_of[event] = 1 << len(facts)
-            by_root[place.root] |= bit_of[event]
+            (filled if is_first_value else emptied).add(place, bit_of[event])
+            roots.add(place.root)
             facts.append(event)
         elif action in (Action.ASSIGN, Action.BORROW_MUT):
             _check_mutability(report, event, place)
 
     def run(block: int, state: int, *, checking: bool = False) -> int:
         for event in graph.blocks[block]:
-            if event.place and event.place.root in by_root:
-                relevant = state & by_root[event.place.root]
-                earlier = [facts[bit] for bit in bits(relevant)]
-                if checking and earlier:
-                    _report_emptiness(report, event, event.place, earlier)
-                if event.action in (Action.ASSIGN, Action.INITIALISE, Action.DECLARE):
-                    for fact in earlier:
-                        if fact.place and event.place.contains(fact.place):
-                            state &= ~bit_of[fact]
-                elif event.action is Action.END:
-                    state &= ~relevant
-                state |= bit_of.get(event, 0)
+            place, action = event.place, event.action
+            if place is None or place.root not in roots:
+                continue
+            if action is Action.ASSIGN and checking and state & filled.inside(place):
+                _check_mutability(report, event, place)
+            if action is Action.ASSIGN or action in _STARTS_AFRESH:
+                state &= ~(emptied.inside(place) | filled.inside(place))
+            if checking and action not in _STARTS_AFRESH:
+                if empty := state & emptied.overlapping(place):
+                    _report_emptiness(report, event, place, facts[lowest_bit(empty)])
+            state |= bit_of.get(event, 0)
         return state
 
     if facts:
@@ -68,35 +70,17 @@ def _check_mutability(report: Report, event: Event, place: Place) -> None:
     report.error(code, event.span, message, (root.span, "declared here"), help=help)
 
 
-def _report_emptiness(report: Report, event: Event, place: Place, earlier: list[Event]) -> None:
-    if event.action in (Action.INITIALISE, Action.DECLARE, Action.END):
+def _report_emptiness(report: Report, event: Event, place: Place, fact: Event) -> None:
+    if fact.action is Action.DECLARE:
+        message = f"{place.described} may not have a value yet"
+        report.error(Code.USE_OF_UNINITIALIZED, event.span, message, (fact.span, "declared here"))
         return
-    for fact in earlier:
-        assert fact.place
-        if fact.action is Action.ASSIGN:
-            if event.action is Action.ASSIGN and not place.path:
-                _check_mutability(report, event, place)
-            continue
-        refills = event.action is Action.ASSIGN and place.contains(fact.place)
-        if refills or not place.overlaps(fact.place):
-            continue
-        if fact.action is Action.DECLARE:
-            message = f"{place.described} may not have a value yet"
-            report.error(
-                Code.USE_OF_UNINITIALIZED, event.span, message, (fact.span, "declared here")
-            )
-            return
-        borrows = event.action in (Action.BORROW, Action.BORROW_MUT)
-        label = (
-            "moved here, in an earlier turn of the loop"
-            if fact.span >= event.span
-            else "moved here"
-        )
-        report.error(
-            Code.BORROW_AFTER_MOVE if borrows and not event.implicit else Code.USE_AFTER_MOVE,
-            event.span,
-            f"{place.described} is used after it was moved",
-            (fact.span, label),
-            help="pass a reference, or a duplicate made with `.clone()`, where it is moved",
-        )
-        return
+    borrows = event.action in (Action.BORROW, Action.BORROW_MUT)
+    is_looped = fact.span >= event.span
+    report.error(
+        Code.BORROW_AFTER_MOVE if borrows and not event.implicit else Code.USE_AFTER_MOVE,
+        event.span,
+        f"{place.described} is used after it was moved",
+        (fact.span, "moved here, in an earlier turn of the loop" if is_looped else "moved here"),
+        help="pass a reference, or a duplicate made with `.clone()`, where it is moved",
+    )

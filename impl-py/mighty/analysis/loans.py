@@ -5,15 +5,12 @@ needed. Which loans a holder has is not sensitive to flow, so the check errs tow
 """
 
 import functools
-import heapq
-from collections import defaultdict
 
-from mighty.analysis.dataflow import bits, solve
-from mighty.analysis.events import Action, Event, Graph, Loan, Place, Step, inner, outer
+from mighty.analysis.dataflow import bits, lowest_bit, solve
+from mighty.analysis.events import Action, Event, Graph, Loan, Place, PlaceIndex, Step, inner, outer
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import Report
 from mighty.diagnostics.source import Span
-from mighty.hir.nodes import Local
 
 
 def check_loans(report: Report, graph: Graph) -> None:
@@ -25,12 +22,12 @@ class _Loans:
     def __init__(self, report: Report, graph: Graph) -> None:
         self.report = report
         self.graph = graph
-        self.by_root: dict[Local, int] = defaultdict(int)
+        self.lent = PlaceIndex()
         self.mutable = 0
         for index, loan in enumerate(graph.loans):
             self.mutable |= loan.mutable << index
             if not loan.is_parameter:
-                self.by_root[loan.place.root] |= 1 << index
+                self.lent.add(loan.place, 1 << index)
         self.reported = 0
         self.conflicts: set[Span] = set()
 
@@ -81,24 +78,19 @@ class _Loans:
         return [self.graph.loans[bit] for bit in bits(mask)]
 
     def _propagate(self) -> None:
-        graph, held = self.graph, self.graph.held
-        pending = [each for each, loans in enumerate(held) if loans]
-        while pending:
-            # Loans mostly flow to later holders, so the earliest goes first.
-            heapq.heapify(pending)
-            while pending:
-                source = heapq.heappop(pending)
-                passed = held[source] & ~graph.aliases
-                for target in graph.flows_to[source]:
-                    if passed & ~held[target]:
-                        held[target] |= passed
-                        heapq.heappush(pending, target)
+        graph = self.graph
+        stored: set[tuple[int, int]] = set()
+        known = -1
+        # Each round may show more places that a store can reach.
+        while known < len(stored):
+            known, seeds = len(stored), graph.held
+            graph.held = _spread(graph.flows_to, seeds, ~graph.aliases)
             for source, through, _ in graph.stores:
-                for loan in self._loans(held[through]):
+                for loan in self._loans(graph.held[through] & self.mutable):
                     owner = graph.holders.get(loan.place.root)
-                    if loan.mutable and owner is not None and held[source] & ~held[inner(owner)]:
-                        held[inner(owner)] |= held[source]
-                        pending.append(inner(owner))
+                    if owner is not None and (source, owner) not in stored:
+                        stored.add((source, owner))
+                        graph.flows_to[source].append(inner(owner))
 
     def _check_escape(self, loans: int, span: Span, *, may_lend: bool) -> None:
         for bit in bits(loans & ~self.reported):
@@ -146,16 +138,24 @@ class _Loans:
     def _run(self, block: int, active: int, *, checking: bool = False) -> int:
         for event, needed in zip(self.graph.blocks[block], self.needed_after[block], strict=True):
             active &= needed
-            if active and event.place and (met := active & self.by_root.get(event.place.root, 0)):
-                only_reads = event.action in (Action.READ, Action.BORROW)
-                for bit in bits(met & self.mutable if only_reads else met):
-                    loan = self.graph.loans[bit]
-                    if _repoints(event, event.place, loan):
-                        active &= ~(1 << bit)
-                    elif checking and loan.place.overlaps(event.place):
-                        self._report_conflict(event, event.place, bit)
+            if active and event.place and (met := active & self.lent.overlapping(event.place)):
+                if event.action in (Action.READ, Action.BORROW):
+                    met &= self.mutable
+                elif event.action in (Action.ASSIGN, Action.INITIALISE, Action.END):
+                    active &= ~self._behind(event.place, met)
+                    met &= active
+                if checking and met:
+                    self._report_conflict(event, event.place, lowest_bit(met))
             active |= event.loan
         return active
+
+    def _behind(self, place: Place, loans: int) -> int:
+        """Replacing a reference, or ending it, leaves what it pointed to as it was."""
+        return sum(
+            1 << bit
+            for bit in bits(loans & self.lent.inside(place))
+            if Step.MUTABLE in self.graph.loans[bit].place.path[len(place.path) :]
+        )
 
     def _report_conflict(self, event: Event, place: Place, bit: int) -> None:
         loan, action = self.graph.loans[bit], event.action
@@ -181,11 +181,6 @@ class _Loans:
             self.report.error(code, event.span, message, label)
 
 
-def _repoints(event: Event, place: Place, loan: Loan) -> bool:
-    """Replacing a reference, or ending it, leaves what it pointed to as it was."""
-    replaces = event.action in (Action.ASSIGN, Action.INITIALISE, Action.END)
-    return (
-        replaces
-        and place.contains(loan.place)
-        and Step.MUTABLE in loan.place.path[len(place.path) :]
-    )
+def _spread(flows_to: list[list[int]], seeds: list[int], passed: int) -> list[int]:
+    received = solve(flows_to, lambda each, loans: (loans | seeds[each]) & passed)
+    return [own | more for own, more in zip(seeds, received, strict=True)]

@@ -72,6 +72,9 @@ class Report:
     def warn(self, code: Code, span: Span, message: str, help: str | None = None) -> None:
         self.add(Diagnostic(code, Severity.WARNING, span, message, help=help))
 
+    def has(self, code: Code) -> bool:
+        return any(each.code is code for each in self._found.values())
+
     @property
     def is_flooded(self) -> bool:
         """Whether there is so much to read that a search for suggestions would only be slow."""

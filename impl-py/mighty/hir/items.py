@@ -163,6 +163,8 @@ class Signature:
 class Body:
     parameters: list[Local]
     value: Expr
+    # Set by the borrow checker: the calls, comparisons and closures that depend on their types.
+    demands: list[Expr] = attrs.Factory(list)
 
 
 @record

@@ -1,7 +1,7 @@
 """Written types and function headers, resolved."""
 
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import counted, did_you_mean
+from mighty.diagnostics.report import Report, counted, did_you_mean
 from mighty.diagnostics.source import Span, end_of, start_of
 from mighty.hir import constants, lookup, types
 from mighty.hir.items import (
@@ -29,6 +29,20 @@ _CAPABILITY_BY_NAME = {"fs": "Fs", "net": "Net", "clock": "Clock", "model": "Mod
 
 
 def resolve_type(node: tree.Type, scope: Scope) -> Ty:
+    ty = _written_type(node, scope)
+    if ty.args and types.is_too_large(ty):
+        report_too_large(scope.report, node.span)
+        return UNKNOWN
+    return ty
+
+
+def report_too_large(report: Report, span: Span) -> None:
+    if not report.has(Code.DEPTH_LIMIT_EXCEEDED):
+        message, help = f"this type {types.TOO_LARGE}", "give a part of it a struct of its own"
+        report.error(Code.DEPTH_LIMIT_EXCEEDED, span, message, help=help)
+
+
+def _written_type(node: tree.Type, scope: Scope) -> Ty:
     package = scope.module.package
     match node:
         case tree.NamedType():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 
@@ -36,18 +36,32 @@ REF, POINTER, FN, ADT, UNION = Kind.REF, Kind.POINTER, Kind.FN, Kind.ADT, Kind.U
 PARAM, DYN, HANDLE, VAR = Kind.PARAM, Kind.DYN, Kind.HANDLE, Kind.VAR
 
 
+# A type that is built from others can double at each step.
+MAX_SIZE, MAX_DEPTH = 10_000, 512
+TOO_LARGE = f"has more than {MAX_SIZE} parts or is nested more than {MAX_DEPTH} deep"
+_MAX_SHOWN = 300  # parts of one type in a message
+
+
 class Ty:
-    __slots__ = ("args", "generic", "head", "kind", "settled")
+    __slots__ = ("args", "depth", "generic", "head", "kind", "settled", "size")
 
     def __init__(self, kind: Kind, head: Any, args: tuple[Ty, ...], *, settled: bool) -> None:
         self.kind = kind
         self.head = head
         self.args = args
         self.settled = settled  # holds no inference variable
-        self.generic: bool = kind is PARAM or any(arg.generic for arg in args)
+        generic, size, depth = kind is PARAM, 1, 0
+        for arg in args:
+            generic |= arg.generic
+            size += arg.size
+            depth = max(depth, arg.depth)
+        self.generic: bool = generic
+        # As it would be written out, where a variable counts as one part.
+        self.size: int = size
+        self.depth: int = depth + 1
 
     def __str__(self) -> str:
-        return _describe(resolve(self))
+        return _describe(self, iter(range(_MAX_SHOWN)))
 
 
 class Var(Ty):
@@ -60,6 +74,7 @@ class Var(Ty):
         self.head = family
         self.args = ()
         self.settled = self.generic = False
+        self.size = self.depth = 1
         self.binding: Ty | None = None
 
 
@@ -97,9 +112,29 @@ def substitute(ty: Ty, bindings: Mapping[Ty, Ty]) -> Ty:
     return make(ty.kind, ty.head, tuple([substitute(arg, bindings) for arg in ty.args]))
 
 
-def mentions(ty: Ty, part: Ty) -> bool:
-    ty = resolve(ty)
-    return ty is part or any(mentions(arg, part) for arg in ty.args)
+def mentions(whole: Ty, part: Ty) -> bool:
+    pending, seen = [whole], set()
+    while pending:
+        ty = resolve(pending.pop())
+        if ty is part:
+            return True
+        if ty.args and ty not in seen and (part.settled or not ty.settled):
+            seen.add(ty)
+            pending += ty.args
+    return False
+
+
+def is_too_large(whole: Ty) -> bool:
+    size, pending = 0, [(whole, 0)]
+    while pending:
+        ty, above = pending.pop()
+        ty = resolve(ty)
+        size += ty.size if ty.settled else 1
+        if size > MAX_SIZE or above + ty.depth > MAX_DEPTH:
+            return True
+        if not ty.settled:
+            pending += [(arg, above + 1) for arg in ty.args]
+    return False
 
 
 def reference(target: Ty, *, mutable: bool = False) -> Ty:
@@ -153,8 +188,11 @@ def bounds_of(ty: Ty) -> tuple[int, int]:
     return (-(1 << bits - 1), (1 << bits - 1) - 1) if signed else (0, (1 << bits) - 1)
 
 
-def _describe(ty: Ty) -> str:
-    args = [str(arg) for arg in ty.args]
+def _describe(ty: Ty, allowance: Iterator[int]) -> str:
+    ty = resolve(ty)
+    if next(allowance, None) is None:
+        return "..."
+    args = [_describe(arg, allowance) for arg in ty.args]
     match ty.kind:
         case Kind.VAR:
             return {INT: "{integer}", FLOAT: "{float}"}.get(ty.head, "_")

@@ -213,6 +213,8 @@ def _write_equals(builder: Builder, parameters: list[sir.Local]) -> None:
         builder.give_back(equal(builder, borrow(seen), borrow(other), site))
     if left.ty.kind is types.HANDLE:
         builder.give_back(compare("==", read(left), read(right)))
+    if left.ty is types.NEVER:
+        builder.diverge(sir.Unreachable())
     if is_opaque(left.ty) or has_attribute(left.ty, "capability"):
         builder.instances.refuse(f"comparing `{left.ty}` values", site)
     if is_enum(left.ty):
@@ -268,6 +270,8 @@ def _write_order(builder: Builder, parameters: list[sir.Local]) -> None:
     if left.ty in types.WIDTHS or left.ty.kind is types.FLOAT or left.ty is BOOL:
         decide(partial(read, left), partial(read, right))
         builder.give_back(sir.Const(I32, 0))
+    if left.ty is types.NEVER:
+        builder.diverge(sir.Unreachable())
     if is_opaque(left.ty) or has_attribute(left.ty, "capability"):
         builder.instances.refuse(f"ordering `{left.ty}` values", site)
     if is_enum(left.ty):

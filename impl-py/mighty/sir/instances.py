@@ -20,10 +20,8 @@ from mighty.sir.intrinsics import INTRINSICS
 from mighty.sir.lowering import Lowering
 from mighty.sir.shapes import Shapes, is_scalar
 from mighty.typeck import properties, traits
-from mighty.typeck.package import library_body
 
 _Method = tuple[items.Function, tuple[Ty, ...]]
-_MAX_TYPE_SIZE = 500
 _INTRINSICS = INTRINSICS | {"call_opener": messages.call_opener}
 
 
@@ -226,7 +224,9 @@ class Instances:
         key = (function, type_arguments)
         if key in self._generated:
             return self._generated[key]
-        if any(_size(ty) > _MAX_TYPE_SIZE for ty in type_arguments):
+        if any(
+            ty.size > 4 * types.MAX_SIZE or ty.depth > 2 * types.MAX_DEPTH for ty in type_arguments
+        ):
             message = f"`{function.name}` is used with ever larger type arguments"
             raise RefusedError(Code.MONOMORPHISATION_FAILED, self.users(site), message)
         signature, is_library = signature_of(function), in_library(function.module)
@@ -282,8 +282,3 @@ class Instances:
             message = f"`{const.name}` is defined in terms of itself"
             raise RefusedError(Code.UNRESOLVED_VALUE, const.span, message)
         return found
-
-
-@functools.cache
-def _size(ty: Ty) -> int:
-    return 1 + sum(map(_size, ty.args))

@@ -11,7 +11,7 @@ from mighty.hir.types import ADT, FN, REF, UNKNOWN, Ty, Var, resolve, substitute
 from mighty.typeck import properties, traits
 from mighty.typeck.checker import Checker, infers, useful
 from mighty.typeck.control import check_body
-from mighty.typeck.generics import instantiate
+from mighty.typeck.generics import check_sized, instantiate
 from mighty.typeck.unify import is_open, match_generic, settle, unify
 from mighty.typeck.values import (
     borrowed_argument,
@@ -33,7 +33,9 @@ def _instance(
     inherited = len(parent.generics) if isinstance(parent, Impl) else int(isinstance(parent, Trait))
     arguments = instantiate(checker, function.name, signature.generics, written, span, inherited)
     if not in_library(function.module):
-        checker.inference.instances.append((function.name, signature.generics, arguments, span))
+        checker.later(
+            lambda: check_sized(checker, function.name, signature.generics, arguments, span)
+        )
     bindings = dict(zip(signature.generics, arguments, strict=True))
     if owner and function.scope.self_type:
         unify(substitute(function.scope.self_type, bindings), owner)
@@ -82,16 +84,12 @@ def check_arguments(
 ) -> list[Expr]:
     """Closures come last, since the other arguments tell what their parameters are."""
     typed = list(arguments)
-    closures = []
-    for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=True)):
-        if isinstance(argument, nodes.Lambda):
-            closures.append(index)
-        elif lends and parameter.kind is REF and not parameter.head:
+    for index in sorted(range(len(typed)), key=lambda at: isinstance(typed[at], nodes.Lambda)):
+        argument, parameter = arguments[index], parameters[index]
+        if lends and parameter.kind is REF and not parameter.head:
             typed[index] = borrowed_argument(checker, argument, parameter.args[0])
         else:
             typed[index] = checker.check(argument, parameter)
-    for index in closures:
-        typed[index] = checker.check(arguments[index], parameters[index])
     return typed
 
 

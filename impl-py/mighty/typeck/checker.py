@@ -12,7 +12,7 @@ from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
 from mighty.hir.items import Agent, Function, Package, has_attribute, is_core
 from mighty.hir.nodes import Conversion, Expr
-from mighty.hir.signatures import signature_of
+from mighty.hir.signatures import report_too_large, signature_of
 from mighty.hir.types import ADT, NEVER, REF, UNIT, UNKNOWN, Ty, Var, resolve
 from mighty.records import record
 from mighty.typeck import properties, traits
@@ -36,6 +36,7 @@ def infers(*classes: type[Expr]) -> Callable[[Rule], Rule]:
 
 
 class Typed(Protocol):
+    span: Span
     ty: Ty
 
 
@@ -48,9 +49,6 @@ class Inference:
     unsettled: list[Typed] = attrs.Factory(list)
     type_arguments: list[list[Ty]] = attrs.Factory(list)
     must_be_inferred: list[tuple[Ty, Span]] = attrs.Factory(list)
-    # Each use of the program's generic functions, and each comparison that needs a trait.
-    instances: list[tuple[str, list[Ty], list[Ty], Span]] = attrs.Factory(list)
-    comparisons: list[tuple[str, Expr]] = attrs.Factory(list)
     # Checks that wait until every type is settled.
     later: list[Callable[[], object]] = attrs.Factory(list)
 
@@ -85,6 +83,9 @@ class Checker:
         if not typed.ty.settled:
             typed.ty = resolve(typed.ty)
             self._unsettled(typed)
+        if typed.ty.args and types.is_too_large(typed.ty):
+            report_too_large(self.report, typed.span)
+            return nodes.Unresolved(typed.span, "an earlier error")
         return typed
 
     def value(self, expr: Expr, hint: Ty | None = None) -> Expr:

@@ -14,12 +14,9 @@ from mighty.hir.items import (
     parts_of,
 )
 from mighty.hir.signatures import signature_of
-from mighty.hir.types import Ty
 from mighty.syntax import tree
 from mighty.typeck import properties
 from mighty.typeck.unify import unify
-
-_MAX_DEPTH = 256
 
 
 def note_capability_names(package: Package) -> None:
@@ -31,16 +28,13 @@ def note_capability_names(package: Package) -> None:
 
 
 def check_before_bodies(package: Package) -> None:
-    for adt in package.adts:
-        if _holds_itself(adt):
-            message = f"`{adt.name}` holds itself, so it would have no finite size"
-            help = "put the recursive part in a `Box[...]` or a `Vec[...]`"
-            package.report.error(Code.TYPE_MISMATCH, adt.span, message, help=help)
-            for variant in adt.variants:
-                variant.fields = dict.fromkeys(variant.fields, types.UNKNOWN)
     for function in package.functions:
         _check_row_variables(function)
         _check_presence_of_body(function)
+        if function.export_abi and (function.owner or signature_of(function).generics):
+            message = "a method or a generic function cannot be exported"
+            help = "export a plain function that calls it"
+            package.report.error(Code.TYPE_MISMATCH, function.span, message, help=help)
         for written, ty in zip(
             function.syntax.parameters, signature_of(function).parameters, strict=True
         ):
@@ -81,9 +75,9 @@ def _check_main(main: Function) -> None:
     if signature.generics:
         report.error(Code.TYPE_MISMATCH, main.span, "`main` cannot have type parameters")
     for written, ty in zip(main.syntax.parameters, signature.parameters, strict=True):
-        is_known = written.type and ty is not types.UNKNOWN and not has_attribute(ty, "placeholder")
+        is_known = ty is not types.UNKNOWN and not has_attribute(ty, "placeholder")
         if is_known and not properties.is_capability(ty):
-            message = f"`main` can be given only capabilities, and `{ty}` is none"
+            message = f"`main` can be given only capabilities, and `{written.name.text}` is none"
             help = "the program's arguments are `std.env.args()`"
             report.error(Code.TYPE_MISMATCH, written.span, message, help=help)
 
@@ -98,20 +92,6 @@ def _check_zero_values(agent: Agent) -> None:
             if part := properties.part_without_zero(ty):
                 message = f"`{member.name.text}` needs an initialiser, since `{part}` has no zero"
                 package.report.error(Code.USE_OF_UNINITIALIZED, member.span, message)
-
-
-def _holds_itself(adt: Adt) -> bool:
-    seen: set[Ty] = set()
-    layer = parts_of(adt.of(*adt.generics))
-    for _ in range(_MAX_DEPTH):
-        if any(ty.head is adt for ty in layer):
-            return True
-        fresh = {ty for ty in layer if ty.settled} - seen
-        seen |= fresh
-        layer = [part for ty in fresh for part in parts_of(ty)]
-        if not layer:
-            break
-    return False
 
 
 def _check_derives(adt: Adt) -> None:

@@ -1,14 +1,12 @@
 """Type arguments for one use of something generic, and the check of their bounds."""
 
-from collections import defaultdict
-
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import counted
 from mighty.diagnostics.source import Span
 from mighty.hir import types
 from mighty.hir.types import UNKNOWN, Ty, Var
 from mighty.typeck import traits
-from mighty.typeck.checker import Checker, Inference
+from mighty.typeck.checker import Checker
 
 
 def instantiate(
@@ -36,42 +34,13 @@ def instantiate(
     return arguments
 
 
-def check_instances(inference: Inference) -> None:
-    """Comparing a `T` needs no bound, so the need is passed to the callers of its function."""
-    package, report = inference.package, inference.package.report
-    given: dict[Ty, list[tuple[str, Ty, Span]]] = defaultdict(list)
-    for name, generics, arguments, span in inference.instances:
-        for parameter, argument in zip(generics, arguments, strict=True):
-            given[parameter].append((name, argument, span))
-            if argument.kind is types.SLICE:
-                message = (
-                    f"`{parameter}` of `{name}` cannot be `{argument}`, which has no fixed size"
-                )
-                report.error(Code.TYPE_MISMATCH, span, message, help=f"take a `&[{parameter}]`")
-    # A trait's callers name its own parameters, and the impls' stand for parts of those.
-    for impl in (each for each in package.impls if each.generics):
-        for _, argument, span in (
-            given.get(impl.trait.scope.generics["Self"], ()) if impl.trait else ()
-        ):
-            for parameter, part in (traits.instance_of(package, impl, argument) or {}).items():
-                given[parameter].append((impl.name, part, span))
-    needs = [(trait, "this", left.ty, left.span) for trait, left in inference.comparisons]
-    passed_on: set[tuple[str, Ty]] = set()
-    for trait, who, ty, span in needs:
-        if culprit := traits.COMPARABLE[trait](ty):
-            verb = "orders" if trait == "Ord" else "compares"
-            message = f"{who} {verb} `{culprit}` values, which cannot be done"
-            report.error(Code.BINOP_TYPE_MISMATCH, span, message)
-        for parameter in _parameters_in(ty):
-            if (trait, parameter) not in passed_on:
-                passed_on.add((trait, parameter))
-                needs += [(trait, f"`{name}`", each, at) for name, each, at in given[parameter]]
-
-
-def _parameters_in(ty: Ty) -> list[Ty]:
-    if ty.kind is types.PARAM:
-        return [ty]
-    return [each for part in ty.args if part.generic for each in _parameters_in(part)]
+def check_sized(
+    checker: Checker, name: str, generics: list[Ty], arguments: list[Ty], span: Span
+) -> None:
+    for parameter, argument in zip(generics, arguments, strict=True):
+        if argument.kind is types.SLICE:
+            message = f"`{parameter}` of `{name}` cannot be `{argument}`, which has no fixed size"
+            checker.report.error(Code.TYPE_MISMATCH, span, message, help=f"take a `&[{parameter}]`")
 
 
 def _check_bounds(

@@ -63,8 +63,6 @@ def _right_operand(checker: Checker, operator: str, left: Expr, right: Expr, spa
     other = resolve(right.ty)
     if ty is other and ty in types.INTEGERS:
         return right
-    if operator in COMPARISONS and ty.kind not in (types.FLOAT, types.DYN, types.FN):
-        checker.inference.comparisons.append(("Eq" if operator in ("==", "!=") else "Ord", left))
     if is_independent:
         agrees = unify(other, types.Var(types.INT)) or is_integer(other)
         right = nodes.Cast(right.span, right, ty=ty) if scales else right

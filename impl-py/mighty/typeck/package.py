@@ -3,10 +3,12 @@
 from itertools import filterfalse
 
 from mighty.diagnostics.codes import Code
+from mighty.diagnostics.source import Span
+from mighty.hir import types
 from mighty.hir.bodies import resolve_body
 from mighty.hir.items import Agent, Body, Function, Package
-from mighty.hir.signatures import signature_of
-from mighty.hir.types import resolve
+from mighty.hir.signatures import report_too_large, signature_of
+from mighty.hir.types import Ty, resolve
 from mighty.typeck import (
     calls,
     constants,
@@ -14,12 +16,12 @@ from mighty.typeck import (
     messages,
     operators,
     patterns,
+    sizes,
     traits,
     values,
 )
 from mighty.typeck.checker import Checker, Inference
 from mighty.typeck.control import check_body
-from mighty.typeck.generics import check_instances
 from mighty.typeck.unify import is_open, settle
 
 # Importing the modules registers their rules.
@@ -32,10 +34,10 @@ def check_package(package: Package) -> None:
     # The list grows by the items that the bodies declare.
     for function in package.functions:
         bodies.untyped[function] = resolve_body(function)
+    sizes.check_sizes(package)
     declarations.check_before_bodies(package)
     traits.check_impls(package)
     bodies.check_all()
-    check_instances(bodies.inference)
     declarations.check_after_bodies(package)
     constants.check_constants(package)
 
@@ -96,17 +98,26 @@ class _Bodies:
                 message, help = "nothing says what this holds", "annotate it, as in `: Vec[I32]`"
                 package.report.error(Code.CANNOT_INFER_TYPE, span, message, help=help)
         for holder in inference.unsettled:
-            holder.ty = settle(holder.ty)
+            holder.ty = self._final(holder.ty, holder.span)
         for arguments in inference.type_arguments:
             arguments[:] = map(settle, arguments)
-        for signature in map(signature_of, functions):
-            signature.parameters = [settle(parameter) for parameter in signature.parameters]
-            signature.result = settle(signature.result)
+        for function in functions:
+            signature, span = signature_of(function), function.span
+            signature.parameters = [self._final(each, span) for each in signature.parameters]
+            signature.result = self._final(signature.result, span)
         if package.library:
             for variant in (variant for adt in package.adts for variant in adt.variants):
                 variant.fields = {name: settle(ty) for name, ty in variant.fields.items()}
         for check in inference.later:
             check()
+
+    def _final(self, ty: Ty, span: Span) -> Ty:
+        """A type can grow after its last use, as the variables in it are bound."""
+        ty = settle(ty)
+        if ty.size > types.MAX_SIZE or ty.depth > types.MAX_DEPTH:
+            report_too_large(self.package.report, span)
+            return types.UNKNOWN
+        return ty
 
 
 def _awaits_callers(function: Function) -> bool:

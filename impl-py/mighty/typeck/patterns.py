@@ -43,7 +43,9 @@ class _Matcher:
         elif isinstance(pattern, nodes.Sequence):
             pattern = self._sequence(pattern, ty, behind)
         elif isinstance(pattern, nodes.Equals):
-            pattern.value = checker.check(pattern.value, ty)
+            value = pattern.value = checker.check(pattern.value, ty)
+            if not isinstance(value, nodes.Literal):
+                checker.later(lambda: _require_equality(checker, value))
         elif isinstance(pattern, nodes.Between):
             pattern.low, pattern.high = (
                 checker.check(pattern.low, ty),
@@ -152,6 +154,12 @@ class _Matcher:
             for name in variant.fields
         ]
         return nodes.Destructure(span, variant.index, fields)
+
+
+def _require_equality(checker: Checker, constant: Expr) -> None:
+    if part := properties.part_against_equality(constant.ty):
+        message = f"this pattern compares `{part}` values, which cannot be done"
+        checker.report.error(Code.BINOP_TYPE_MISMATCH, constant.span, message)
 
 
 def _irrefutable(checker: Checker, pattern: Pattern, ty: Ty, behind: bool | None = None) -> Pattern:

@@ -2,10 +2,10 @@
 
 import enum
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mighty.hir import types
-from mighty.hir.items import field_types, has_attribute, is_core, parts_of
+from mighty.hir.items import field_types, has_attribute, in_library, is_core, parts_of
 from mighty.hir.types import ADT, DYN, FN, PARAM, POINTER, REF, SLICE, Ty, resolve
 
 
@@ -46,31 +46,53 @@ def is_copy(ty: Ty) -> bool:
     return ownership(ty) is Ownership.COPY
 
 
+def _own_parts(ty: Ty) -> Sequence[Ty]:
+    """A library type holds nothing but its arguments, even through a raw pointer."""
+    is_closed = ty.kind is SLICE or (ty.kind is ADT and not ty.head.module.package.library)
+    return ty.args if is_closed else parts_of(ty)
+
+
+def _parts_seen_by(method: str) -> Callable[[Ty], Sequence[Ty]]:
+    """What glue looks at, where the library may have a method to take its place."""
+
+    def parts(ty: Ty) -> Sequence[Ty]:
+        if ty.kind is ADT and in_library(ty.head.module):
+            is_replaced = (method, ty.head) in ty.head.module.package.methods_for
+            return ty.args if is_replaced else parts_of(ty)
+        return ty.args if ty.kind in (REF, SLICE) else parts_of(ty)
+
+    return parts
+
+
 def _finder(
-    test: Callable[[Ty], bool], *, follows_references: bool = False
+    test: Callable[[Ty], bool], parts: Callable[[Ty], Sequence[Ty]] = _own_parts
 ) -> Callable[[Ty], Ty | None]:
-    """A search for a part of a type, at any depth."""
+    """A search for a part of a type, at any depth. It remembers what it learns on the way."""
+    known: dict[Ty, Ty | None] = {}
 
     def search(whole: Ty) -> Ty | None:
-        found = [resolve(whole)]
-        seen = set(found)
-        for ty in found:
-            if test(ty):
-                return ty
-            # A library type holds nothing but its arguments, even through a raw pointer.
-            is_opaque = ty.kind is SLICE or (ty.kind is ADT and not ty.head.module.package.library)
-            is_opaque |= follows_references and ty.kind is REF
-            for part in map(resolve, ty.args if is_opaque else parts_of(ty)):
-                if part not in seen and len(seen) < _MAX_PARTS:
-                    seen.add(part)
-                    found.append(part)
+        if whole in known:
+            return known[whole]
+        reached = [resolve(whole)]
+        holders: dict[Ty, Ty | None] = {reached[0]: None}
+        for ty in reached:
+            if found := known.get(ty) or (ty if test(ty) else None):
+                holder: Ty | None = ty
+                while holder:
+                    if holder.settled:
+                        known[holder] = found
+                    holder = holders[holder]
+                return found
+            for part in () if ty in known else map(resolve, parts(ty)):
+                if part not in holders:
+                    holders[part] = ty
+                    reached.append(part)
+        # An agent's state may still have fields whose types are to be inferred.
+        if all(ty.settled for ty in reached):
+            known.update(dict.fromkeys(reached))
         return None
 
-    remembered = functools.cache(search)
-    return lambda ty: remembered(ty) if ty.settled else search(ty)
-
-
-_MAX_PARTS = 100_000  # a type can nest itself in ever larger arguments
+    return search
 
 
 def has_destructor(ty: Ty) -> bool:
@@ -97,16 +119,37 @@ part_with_reference = _finder(lambda ty: ty.kind is REF)
 _part_that_borrows = _finder(lambda ty: ty.kind in (REF, FN, DYN))
 
 
-part_against_equality = _finder(lambda ty: ty.kind in (DYN, FN), follows_references=True)
+def _is_running(ty: Ty) -> bool:
+    return ty.kind is ADT and bool(ty.head.start or "opaque" in ty.head.attributes)
+
+
+def _is_no_data(ty: Ty) -> bool:
+    return ty.kind in (DYN, FN) or is_capability(ty) or _is_running(ty)
+
+
+def _has_only_identity(ty: Ty) -> bool:
+    return _is_no_data(ty) or ty.kind in (POINTER, types.HANDLE)
+
+
+def _is_no_key(ty: Ty) -> bool:
+    is_queue = is_core(ty, "VecDeque") or is_core(ty, "BinaryHeap")
+    return _is_no_data(ty) or is_queue or (ty.kind is REF and ty.head)
+
+
+part_against_equality = _finder(_is_no_data, _parts_seen_by("equals"))
+part_against_keying = _finder(_is_no_key, _parts_seen_by("equals"))
 part_against_order = _finder(
-    lambda ty: ty.kind in (DYN, FN) or is_core(ty, "Map") or is_core(ty, "Set"),
-    follows_references=True,
+    lambda ty: _has_only_identity(ty) or is_core(ty, "Map") or is_core(ty, "Set"),
+    _parts_seen_by("order"),
 )
+part_against_encoding = _finder(_has_only_identity, _parts_seen_by("to_json"))
+part_with_code = _finder(lambda ty: ty.kind in (DYN, FN), _parts_seen_by("equals"))
 part_with_function = _finder(lambda ty: ty.kind is FN)
 # A reference through which another reference can be stored.
 part_that_keeps = _finder(lambda ty: ty.kind is REF and ty.head and may_borrow(ty.args[0]))
 
 
+@functools.cache
 def part_without_zero(ty: Ty) -> Ty | None:
     """An enum's zero is its first variant, and a library type's is its empty value."""
     if ty.kind in (REF, FN, DYN, types.HANDLE) or is_capability(ty):

@@ -4,7 +4,7 @@ from mighty.hir import types
 from mighty.hir.types import FN, INT, UNKNOWN, VAR, Ty, Var, resolve
 
 
-def unify(left: Ty, right: Ty) -> bool:
+def unify(left: Ty, right: Ty, met: set[tuple[Ty, Ty]] | None = None) -> bool:
     if left is right:
         return True
     left, right = resolve(left), resolve(right)
@@ -15,15 +15,21 @@ def unify(left: Ty, right: Ty) -> bool:
     if isinstance(right, Var):
         return _bind(right, left)
     if left is UNKNOWN or right is UNKNOWN:
-        for arg in left.args + right.args:
-            unify(arg, UNKNOWN)
-        return True
-    return (
+        pairs = [(arg, UNKNOWN) for arg in left.args + right.args]
+    elif (
         left.kind is right.kind
         and (left.head == right.head or left.kind is FN)
         and len(left.args) == len(right.args)
-        and all(map(unify, left.args, right.args))
-    )
+    ):
+        pairs = list(zip(left.args, right.args, strict=True))
+    else:
+        return False
+    # Each pair once, since a type may hold one part many times over.
+    met = set() if met is None else met
+    if (left, right) in met:
+        return True
+    met.add((left, right))
+    return all(unify(one, other, met) for one, other in pairs)
 
 
 def _bind(var: Var, ty: Ty) -> bool:
@@ -66,11 +72,15 @@ def settle(ty: Ty) -> Ty:
     """The final type: literals take their defaults, and what nothing constrains is Unit."""
     if ty.settled:
         return ty
-    ty = resolve(ty)
-    if isinstance(ty, Var):
-        ty.binding = {INT: types.I32, types.FLOAT: types.F64}.get(ty.head, types.UNIT)
-        return ty.binding
-    return ty if ty.settled else types.make(ty.kind, ty.head, tuple([settle(a) for a in ty.args]))
+    found = resolve(ty)
+    if isinstance(found, Var):
+        found.binding = {INT: types.I32, types.FLOAT: types.F64}.get(found.head, types.UNIT)
+        return found.binding
+    if not found.settled:
+        # Kept, since many types may share this one.
+        found.args = tuple([settle(arg) for arg in found.args])
+        found = types.make(found.kind, found.head, found.args)
+    return found
 
 
 def match_generic(general: Ty, specific: Ty, bindings: dict[Ty, Ty]) -> bool:

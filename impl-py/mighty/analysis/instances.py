@@ -1,0 +1,121 @@
+"""Generic code, followed for each choice of types as lowering will, to find what cannot be done.
+
+Comparing a `T` needs no bound, so only an instance shows whether its values can be compared.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mighty.analysis.borrows import checked_body
+from mighty.diagnostics.codes import Code
+from mighty.diagnostics.source import Span
+from mighty.hir import nodes, types
+from mighty.hir.items import Function, Package, Trait, in_library
+from mighty.hir.signatures import signature_of
+from mighty.hir.types import Ty
+from mighty.typeck import properties, traits
+
+MAX_INSTANCES = 20_000
+
+_Rule = tuple[Callable[[Ty], Ty | None], str]
+_COMPARES: _Rule = properties.part_against_equality, "compares `{}` values"
+_ORDERS: _Rule = properties.part_against_order, "orders `{}` values"
+# What these library functions do with their first type argument.
+_PRIMITIVES: dict[str, _Rule] = {
+    "order_of": _ORDERS,
+    "hash_of": _COMPARES,
+    "json_of": (properties.part_against_encoding, "encodes `{}` as JSON"),
+    "Map.new": (properties.part_against_keying, "uses `{}` in a key"),
+}
+
+
+class _Fault(NamedTuple):
+    code: Code
+    message: str
+    part: Ty
+    span: Span  # the innermost place in the program's own code
+
+
+class _EndlessError(Exception):
+    pass
+
+
+def check_instances(package: Package) -> None:
+    walk, report = _Walk(package), package.report
+    for function in package.functions:
+        told: set[Ty] = set()
+        for demand in function.body.demands if function.body else ():
+            try:
+                fault = walk.fault_of(demand, {})
+            except _EndlessError as endless:
+                help = "where generic code calls itself, pass its type arguments on unchanged"
+                report.error(Code.MONOMORPHISATION_FAILED, demand.span, str(endless), help=help)
+                return
+            # One map with the wrong keys is one mistake, however often it is used.
+            if fault and (fault.part not in told or isinstance(demand, nodes.Binary)):
+                told.add(fault.part)
+                labels = [(fault.span, "it is done here")] * (fault.span != demand.span)
+                report.error(fault.code, demand.span, fault.message, *labels)
+
+
+class _Walk:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._faults: dict[tuple[Function, tuple[Ty, ...]], _Fault | None] = {}
+
+    def fault_of(self, demand: nodes.Expr, bindings: dict[Ty, Ty]) -> _Fault | None:
+        if isinstance(demand, nodes.Binary):
+            ty, equates = demand.left.ty, demand.operator in ("==", "!=")
+            # The type checker has told of these, and the library may compare its own pointers.
+            if not ty.generic and (bindings or not equates or ty.kind in (types.FN, types.DYN)):
+                return None
+            rule = _COMPARES if equates else _ORDERS
+            return _broken(rule, types.substitute(ty, bindings), demand.span)
+        assert isinstance(demand, nodes.Call | nodes.FunctionUse)
+        function, given = demand.function, demand.type_arguments or ()
+        arguments = tuple([types.substitute(each, bindings) for each in given])
+        if any(each.generic for each in arguments):
+            return None  # it is followed from the callers of this function
+        if any(map(types.is_too_large, arguments)):
+            raise _EndlessError(f"this uses `{function.name}` with ever larger type arguments")
+        if isinstance(function.owner, Trait) and arguments[0].kind is types.DYN:
+            if function.owner in arguments[0].head.lineage():
+                return None  # it is followed from where each value becomes a `dyn`
+        function, arguments = traits.implementation(self._package, function, arguments)
+        if not in_library(function.module):
+            return self._fault_inside(function, arguments)
+        if not any(map(_is_unusual, arguments)):
+            return None
+        if rule := _PRIMITIVES.get(function.qualified_name):
+            return _broken(rule, arguments[0], demand.span)
+        fault = self._fault_inside(function, arguments)
+        return fault and fault._replace(span=demand.span)
+
+    def _fault_inside(self, function: Function, arguments: tuple[Ty, ...]) -> _Fault | None:
+        key = function, arguments
+        if key not in self._faults:
+            self._faults[key] = None
+            if len(self._faults) > MAX_INSTANCES:
+                raise _EndlessError(
+                    f"this needs more than {MAX_INSTANCES} versions of generic code"
+                )
+            body, generics = checked_body(function), signature_of(function).generics
+            if body and arguments and len(generics) == len(arguments):
+                bindings = dict(zip(generics, arguments, strict=True))
+                faults = (self.fault_of(demand, bindings) for demand in body.demands)
+                self._faults[key] = next(filter(None, faults), None)
+        return self._faults[key]
+
+
+def _is_unusual(ty: Ty) -> bool:
+    """For any other type argument, the library's code need not be looked at."""
+    return bool(properties.part_against_order(ty) or properties.part_against_keying(ty))
+
+
+def _broken(rule: _Rule, ty: Ty, span: Span) -> _Fault | None:
+    find, deed = rule
+    part = find(ty)
+    if part is None:
+        return None
+    message = f"this {deed.format(part)}, which cannot be done"
+    return _Fault(Code.BINOP_TYPE_MISMATCH, message, part, span)
