@@ -42,6 +42,8 @@ class _EndlessError(Exception):
 
 def check_instances(package: Package) -> None:
     walk, report = _Walk(package), package.report
+    if report.has(Code.DEPTH_LIMIT_EXCEEDED):
+        return
     for function in package.functions:
         told: set[Ty] = set()
         for demand in function.body.demands if function.body else ():
