@@ -33,6 +33,6 @@ def test_the_seed_of_a_run_decides_its_random_numbers(mighty):
 def test_capabilities_have_no_order_and_no_encoding(mighty, use):
     source = f"fn main(fs: Fs) {{\nlet mut v = Vec.new()\nv.push(fs)\nlog(v)\n{use}\n}}"
     done = run(mighty, source, "--backend", "interp")
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "MT8007" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "MT2017" in done.stderr
     assert "`Fs`" in done.stderr

@@ -99,6 +99,7 @@ class Loan:
     # stored through it, and whether it stands for the `&mut` references inside the parameter.
     may_keep: bool = False
     is_nested: bool = False
+    is_captured: bool = False  # a `&mut` that a closure holds from call to call
 
 
 @record

@@ -130,6 +130,8 @@ class FlowBuilder(ValueFlow):
         for statement in block.statements:
             if isinstance(statement, nodes.Let):
                 self.value(statement)
+                if block.is_for and statement.value:
+                    self._chains[block.statements[-1]] = self._chains.pop(statement.value, [])
             else:
                 self._scoped(statement, None)
         if block.tail:
@@ -232,7 +234,7 @@ class FlowBuilder(ValueFlow):
         if isinstance(node, nodes.Count):
             self.graph.successors[head].append(loop.end)
             self._initialise(node.counter, None)
-        self._need([self.value(node.body)], node.span)
+        self._need([self.value(node.body), *self._chains.pop(node, [])], node.span)
         self._close_scope()
         self._loops.pop()
         self._jump(head)
@@ -249,9 +251,7 @@ class FlowBuilder(ValueFlow):
     def _return(self, node: nodes.Return) -> Value:
         value = self.value(node.value)
         if value is not None:
-            shown = node.value
-            while isinstance(shown, nodes.Block) and shown.tail:
-                shown = shown.tail
+            shown = nodes.last_part(node.value)
             may_lend = lending.shows_reference(self._result)
             self.graph.escapes += [(each, may_lend, shown.span) for each in all_sets([value])]
             self._need([value], node.span)

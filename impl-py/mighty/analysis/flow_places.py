@@ -43,6 +43,7 @@ class PlaceFlow(ABC):
         self._scopes: list[list[Local]] = [[]]
         self._loops: list[Loop] = []
         self._exits: dict[tuple[int, int, int, Local], int] = {}
+        self._chains: dict[Expr, list[Value]] = {}  # the closures of each chain so far
         self._last_block: int | None = None
         self._undecided: list[Callable[[], None]] = []
         self._has_borrowing_destructor = False
@@ -56,6 +57,16 @@ class PlaceFlow(ABC):
             if holder is not None and not parameter.kept:
                 shown = declared[index] if index < len(declared) else parameter.ty
                 self._lend_from_caller(parameter, holder, shown)
+            elif holder is not None:
+                self._lend_from_closure(parameter, holder)
+
+    def _lend_from_closure(self, capture: Local, holder: int) -> None:
+        """A closure can be called again, so what it borrows through a `&mut` stays in the call."""
+        loan = Loan(Place(capture), True, capture.span, is_parameter=True, is_captured=True)
+        if capture.ty.kind is REF and capture.ty.head:
+            self.graph.held[outer(holder)] |= self._new_loan(loan)
+        if properties.part_with_mutable_reference(lending.referent(capture.ty)):
+            self.graph.held[inner(holder)] |= self._new_loan(loan)
 
     def _lend_from_caller(self, parameter: Local, holder: int, shown: Ty) -> None:
         ty, held = parameter.ty, self.graph.held

@@ -13,6 +13,9 @@ from mighty.hir.signatures import signature_of
 from mighty.hir.types import REF, Ty
 from mighty.typeck import properties
 
+_STEPS = frozenset({"gives", "visits", "same_elements"})
+_MAX_STEPS = 32  # that run as one loop
+
 
 class ValueFlow(PlaceFlow):
     def _nothing(self, _: Expr) -> Value:
@@ -175,7 +178,21 @@ class ValueFlow(PlaceFlow):
         elif any(map(lending.hides_loans, arguments)) and lending.lets_loans_escape(function):
             hidden = [inner(value) for value in values if value is not None]
             self.graph.escapes += [(each, False, call.span) for each in hidden]
+        if not _STEPS.isdisjoint(function.attributes):
+            self._continue_chain(call, values)
         return self._called(call, values, signature.parameters, signature.result)
+
+    def _continue_chain(self, step: nodes.Call, values: list[Value]) -> None:
+        """The steps of a chain run as one loop, so its closures borrow until the last has ended."""
+        source = step.arguments[0]
+        while isinstance(source, nodes.Borrow | nodes.Elements):
+            source = source.place if isinstance(source, nodes.Borrow) else source.target
+        running = self._chains.pop(source, [])
+        self._need(running, step.span)
+        if "gives" in step.function.attributes or "same_elements" in step.function.attributes:
+            pairs = zip(step.arguments, values, strict=True)
+            closures = [value for each, value in pairs if each.ty.kind is types.FN]
+            self._chains[step] = running[-_MAX_STEPS:] + closures
 
     def _lend_buffers(self, call: nodes.Call) -> None:
         """C writes to the `mut` parameters of a foreign function."""
@@ -236,7 +253,7 @@ class ValueFlow(PlaceFlow):
         for argument, part in faults:
             message = f"this cannot go to another agent, because `{part}` cannot"
             self.report.error(Code.NON_SENDABLE_MESSAGE_ARG, argument.span, message)
-        if held := properties.part_with_reference(node.ty):
+        if held := properties.part_against_sending(node.ty):
             message = f"a reply cannot hold `{held}`"
             self.report.error(Code.NON_SENDABLE_MESSAGE_ARG, node.span, message)
         if not faults:
@@ -250,8 +267,12 @@ class ValueFlow(PlaceFlow):
             node.body
         ):
             self._refuse_as_value(node.span)
-        for captured, local in node.captures:
-            if part := properties.part_against_capturing(self._actual(captured.ty)):
-                message = f"a closure cannot capture `{local.name}`, because `{part}` has no copy"
-                self.report.error(Code.MOVE_OUT_OF_REF, captured.span, message)
-        return self._combine(node, [self.value(captured) for captured, _ in node.captures])
+        values = [self.value(captured) for captured, _ in node.captures]
+        if values:
+            self.demands.append(node)
+        # Its body may store any capture through another.
+        for (captured, _), value in zip(node.captures, values, strict=True):
+            if value is not None and properties.part_that_keeps(self._actual(captured.ty)):
+                others = all_sets([each for each in values if each is not None and each != value])
+                self._store(others, value, node.span, is_nested=lending.keeps_inside(captured.ty))
+        return self._combine(node, values)

@@ -3,8 +3,9 @@
 from mighty.analysis.dataflow import lowest_bit, solve
 from mighty.analysis.events import Action, Event, Graph, Place, PlaceIndex, Step
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import Report
+from mighty.diagnostics.report import Fix, Report, around
 from mighty.hir.nodes import Local
+from mighty.typeck.properties import can_duplicate
 
 _STARTS_AFRESH = (Action.INITIALISE, Action.DECLARE, Action.END)
 
@@ -66,6 +67,8 @@ def _check_mutability(report: Report, event: Event, place: Place) -> None:
         reason, help = "this code has only a copy of it", "return the new value instead"
     else:
         reason, help = "it is not declared `mut`", f"write `mut {root.name}` where it is declared"
+        if report.sources.text(root.span) == root.name:
+            help = Fix(help, "add_mutability", around(root.span, "mut "), confidence=0.95)
     message = f"cannot {'assign to' if is_assignment else 'change'} {place.described}: {reason}"
     report.error(code, event.span, message, (root.span, "declared here"), help=help)
 
@@ -76,11 +79,15 @@ def _report_emptiness(report: Report, event: Event, place: Place, fact: Event) -
         report.error(Code.USE_OF_UNINITIALIZED, event.span, message, (fact.span, "declared here"))
         return
     borrows = event.action in (Action.BORROW, Action.BORROW_MUT)
+    help = "pass a reference, or a duplicate made with `.clone()`, where it is moved"
+    assert fact.place
+    if report.sources.text(fact.span) == fact.place.root.name and can_duplicate(fact.place.root.ty):
+        help = Fix(help, "add_clone", around(fact.span, "", ".clone()"), confidence=0.7)
     is_looped = fact.span >= event.span
     report.error(
         Code.BORROW_AFTER_MOVE if borrows and not event.implicit else Code.USE_AFTER_MOVE,
         event.span,
         f"{place.described} is used after it was moved",
         (fact.span, "moved here, in an earlier turn of the loop" if is_looped else "moved here"),
-        help="pass a reference, or a duplicate made with `.clone()`, where it is moved",
+        help=help,
     )

@@ -6,6 +6,7 @@ Comparing a `T` needs no bound, so only an instance shows whether its values can
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mighty.analysis import captures
 from mighty.analysis.borrows import checked_body
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.source import Span
@@ -54,7 +55,7 @@ def check_instances(package: Package) -> None:
                 report.error(Code.MONOMORPHISATION_FAILED, demand.span, str(endless), help=help)
                 return
             # One map with the wrong keys is one mistake, however often it is used.
-            if fault and (fault.part not in told or isinstance(demand, nodes.Binary)):
+            if fault and (fault.part not in told or not isinstance(demand, nodes.Call)):
                 told.add(fault.part)
                 labels = [(fault.span, "it is done here")] * (fault.span != demand.span)
                 report.error(fault.code, demand.span, fault.message, *labels)
@@ -66,6 +67,10 @@ class _Walk:
         self._faults: dict[tuple[Function, tuple[Ty, ...]], _Fault | None] = {}
 
     def fault_of(self, demand: nodes.Expr, bindings: dict[Ty, Ty]) -> _Fault | None:
+        if isinstance(demand, nodes.Lambda):
+            self._package.closures_drop |= captures.may_drop(demand, bindings, self._package)
+            found = captures.fault_of(demand, bindings)
+            return found and _Fault(Code.MOVE_OUT_OF_REF, *found, demand.span)
         if isinstance(demand, nodes.Binary):
             ty, equates = demand.left.ty, demand.operator in ("==", "!=")
             # The type checker has told of these, and the library may compare its own pointers.
@@ -88,8 +93,8 @@ class _Walk:
             return self._fault_inside(function, arguments)
         if not any(map(_is_unusual, arguments)):
             return None
-        if rule := _PRIMITIVES.get(function.qualified_name):
-            return _broken(rule, arguments[0], demand.span)
+        if primitive := _PRIMITIVES.get(function.qualified_name):
+            return _broken(primitive, arguments[0], demand.span)
         fault = self._fault_inside(function, arguments)
         return fault and fault._replace(span=demand.span)
 
@@ -111,7 +116,8 @@ class _Walk:
 
 def _is_unusual(ty: Ty) -> bool:
     """For any other type argument, the library's code need not be looked at."""
-    return bool(properties.part_against_order(ty) or properties.part_against_keying(ty))
+    is_plain = not (properties.part_against_order(ty) or properties.part_against_keying(ty))
+    return not is_plain or properties.part_with_destructor(ty) is not None
 
 
 def _broken(rule: _Rule, ty: Ty, span: Span) -> _Fault | None:

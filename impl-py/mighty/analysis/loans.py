@@ -95,10 +95,15 @@ class _Loans:
     def _check_escape(self, loans: int, span: Span, *, may_lend: bool) -> None:
         for bit in bits(loans & ~self.reported):
             loan = self.graph.loans[bit]
-            if (may_lend or loan.is_nested) if loan.is_parameter else loan.place.is_indirect:
+            may_leave = (may_lend or loan.is_nested) and not loan.is_captured
+            if may_leave if loan.is_parameter else loan.place.is_indirect:
                 continue
             self.reported |= 1 << bit
             message = f"this would outlive {loan.place.described}, which it borrows"
+            if loan.is_captured:
+                message = (
+                    f"a borrow through the captured {loan.place.described} cannot leave a call"
+                )
             help = "hand over the value itself, or a `.clone()` of it"
             label = (loan.span, "borrowed here")
             self.report.error(Code.BORROW_OUTLIVES_OWNER, span, message, label, help=help)

@@ -2,11 +2,12 @@
 
 import enum
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 import attrs
 
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.source import Sources, Span
+from mighty.diagnostics.source import Sources, Span, end_point, start_point
 
 _PLENTY = 100
 
@@ -14,6 +15,28 @@ _PLENTY = 100
 class Severity(enum.Enum):
     ERROR = "error"
     WARNING = "warning"
+
+
+class Fix(str):
+    """A help that a program can carry out. Its kind is one of the reference's.
+
+    An edit replaces a span, or a word: the last one like it in the diagnostic's own span.
+    """
+
+    kind: str
+    edits: Sequence[tuple[Span | str, str]]
+    confidence: float
+
+    def __new__(
+        cls, help: str, kind: str, edits: Sequence[tuple[Span | str, str]], confidence: float = 0.8
+    ) -> Self:
+        fix = super().__new__(cls, help)
+        fix.kind, fix.edits, fix.confidence = kind, edits, confidence
+        return fix
+
+
+def around(span: Span, before: str, after: str = "") -> list[tuple[Span, str]]:
+    return [(start_point(span), before), (end_point(span), after)]
 
 
 @attrs.define(eq=False, repr=False)
@@ -91,7 +114,10 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
 
     by_folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
-    return f"did you mean `{by_folded[close[0]]}`?" if close else None
+    if not close:
+        return None
+    meant = by_folded[close[0]]
+    return Fix(f"did you mean `{meant}`?", "rename_to_match_decl", [(name, meant)])
 
 
 def counted(count: int, noun: str) -> str:

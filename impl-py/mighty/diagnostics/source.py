@@ -25,6 +25,14 @@ def join(first: Span, last: Span) -> Span:
     return first & ~OFFSET_MASK | last & OFFSET_MASK
 
 
+def start_point(span: Span) -> Span:
+    return make_span(file_id_of(span), start_of(span), start_of(span))
+
+
+def end_point(span: Span) -> Span:
+    return make_span(file_id_of(span), end_of(span), end_of(span))
+
+
 def file_id_of(span: Span) -> int:
     return span >> 2 * OFFSET_BITS
 
@@ -51,6 +59,10 @@ class SourceFile:
             self._line_starts = list(accumulate(lengths, initial=0))
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
+
+    def start_of_line(self, line: int) -> int:
+        self.locate(0)
+        return self._line_starts[line - 1]
 
     def line_at(self, offset: int) -> str:
         end = self.text.find("\n", offset)

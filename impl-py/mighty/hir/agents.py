@@ -8,7 +8,7 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import counted
 from mighty.hir import lookup, signatures, types
 from mighty.hir.items import Adt, Agent, Function, Message, Protocol, Scope, Signature, Variant
-from mighty.hir.synthetic import synthetic_function
+from mighty.hir.synthetic import self_parameter, synthetic_function
 from mighty.hir.types import UNIT, UNKNOWN, Ty, Var
 from mighty.syntax import tree
 
@@ -77,15 +77,9 @@ def define_agent(agent: Agent) -> None:
     _check_every_message_is_handled(agent)
 
 
-def _self_parameter(name: tree.Ident) -> tree.Parameter:
-    state = tree.NamedType(name.span, [tree.Ident(name.span, "Self")], None)
-    reference = tree.ReferenceType(name.span, "mut", state)
-    return tree.Parameter(name.span, None, tree.Ident(name.span, "self"), reference)
-
-
 def _define_method(agent: Agent, syntax: tree.Function, scope: Scope) -> None:
     others = [parameter for parameter in syntax.parameters if parameter.name.text != "self"]
-    syntax.parameters = [_self_parameter(syntax.name), *others]
+    syntax.parameters = [self_parameter(syntax.name), *others]
     method = Function(syntax.name.text, syntax.name.span, agent.module, syntax, scope, agent)
     if agent.methods.setdefault(method.name, method) is not method:
         scope.report.error(Code.UNRESOLVED_NAME, method.span, f"`{method.name}` is defined twice")
@@ -114,7 +108,7 @@ def _define_handler(agent: Agent, handler: tree.Handler, scope: Scope) -> None:
         for index, parameter in enumerate(handler.parameters)
     ]
     reply = _written_or(handler.reply, scope, message.reply if message else None)
-    receiver = _self_parameter(handler.name)
+    receiver = self_parameter(handler.name)
     function = synthetic_function(
         handler.name, scope, [receiver, *handler.parameters], handler.body
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import did_you_mean
@@ -31,7 +32,7 @@ from mighty.hir.items import (
     Variant,
     in_library,
 )
-from mighty.hir.synthetic import synthetic_function
+from mighty.hir.synthetic import self_parameter, synthetic_function
 from mighty.syntax import tree
 
 
@@ -56,7 +57,7 @@ def declare(package: Package, files: Sequence[ModuleFile]) -> None:
 
 def declare_in_block(outer: Module, items: list[tree.Item]) -> Module:
     """The items of a block are a module that only the block can see."""
-    module = Module(outer.name, outer.package, outer, family=outer.family)
+    module = Module(outer.name, outer.package, outer, family=outer.family, is_block=True)
     declarer = _Declarer(outer.package)
     declarer.items(module, items)
     declarer.finish()
@@ -96,7 +97,7 @@ class _Declarer:
                 self._define(module, definition.name, definition.span, definition)
 
     def finish(self) -> None:
-        for step in (*self.imports, *self.headers, *self.details):
+        for step in chain(self.imports, self.headers, self.details):
             step()
 
     def _define(self, module: Module, name: str, span: Span, named: Named) -> None:
@@ -153,10 +154,7 @@ class _Declarer:
                 function = synthetic_function(item.sandbox.name, Scope(module), [], body)
                 self.package.functions.append(function)
             case tree.Capability():
-                name = item.name
-                capability = self._adt(module, tree.Struct(item.span, name, None, None))
-                capability.attributes = frozenset({"capability"})
-                return capability
+                return self._capability(module, item)
             case tree.Macro() | tree.ProcMacro():
                 if isinstance(item, tree.ProcMacro):
                     proc_macros.check_purity(item, self.report)
@@ -180,7 +178,7 @@ class _Declarer:
 
     def _methods(self, owner: Impl | Trait, items: list[tree.Item], scope: Scope) -> None:
         for decorated in map(_decorations, items):
-            if isinstance(decorated.item, tree.Const) and isinstance(owner, Impl):
+            if isinstance(decorated.item, tree.Const):
                 function = self._const(scope, decorated.item).initialiser
                 function.owner = owner
                 attributes.apply(decorated, function)
@@ -203,9 +201,27 @@ class _Declarer:
                 self.report.error(Code.UNEXPECTED_TOKEN, decorated.span, message)
                 continue
             function = self._function(decorated, Scope(module))
+            if not in_library(module):
+                self.headers.append(partial(self._opaque_types, module, function.syntax))
             function.extern_abi = abi
             attributes.apply(decorated, function)
             self._define(module, function.name, function.span, function)
+
+    def _opaque_types(self, module: Module, foreign: tree.Function) -> None:
+        """An unknown type behind a foreign function's pointer is one that only C looks into."""
+        for written in (foreign.outcome, *[each.type for each in foreign.parameters]):
+            target = written
+            while isinstance(target, tree.PointerType):
+                target = target.target
+            if target is written or not isinstance(target, tree.NamedType) or target.path[1:]:
+                continue
+            name = target.path[0]
+            if not (lookup.primitive(module, name.text) or lookup.find(module, name.text)):
+                message = f"unknown type `{name.text}` is taken to be opaque"
+                help = f"declare it as `struct {name.text}`"
+                self.report.warn(Code.UNRESOLVED_TYPE, name.span, message, help)
+                opaque = self._adt(module, tree.Struct(name.span, name, None, None))
+                self._define(module, name.text, name.span, opaque)
 
     def _const(self, scope: Scope, item: tree.Const) -> Const:
         value = item.value
@@ -213,16 +229,41 @@ class _Declarer:
             # `&[1, 2]` borrows a constant of its own, which no program can name.
             name = tree.Ident(item.name.span, f"{item.name.text}@{start_of(item.span)}")
             target = item.type.target if isinstance(item.type, tree.ReferenceType) else None
-            storage = self._const(scope, tree.Const(item.span, name, target, value.operand))
+            storage = self._const(
+                Scope(scope.module), tree.Const(item.span, name, target, value.operand)
+            )
             scope.module.names[name.text] = storage
             value = tree.Borrow(value.span, value.mutable, name)
         initialiser = synthetic_function(item.name, scope, [], value, item.type)
-        if item.type is None:
+        if item.type is None and scope.generics:
+            message = f"`{item.name.text}` needs a type, as it belongs to a trait or a generic impl"
+            self.report.error(Code.CANNOT_INFER_TYPE, item.name.span, message)
+            initialiser.signature = Signature(list(scope.generics.values()), [], types.UNKNOWN)
+        elif item.type is None:
             initialiser.signature = Signature([], [], types.Var())
         const = Const(item.name.text, item.name.span, scope.module, initialiser)
         self.package.consts.append(const)
         self.package.functions.append(initialiser)
         return const
+
+    def _capability(self, module: Module, item: tree.Capability) -> Adt:
+        """Its functions are its methods, whether or not they write `self`."""
+        capability = self._adt(module, tree.Struct(item.span, item.name, None, None))
+        capability.attributes = frozenset({"capability"})
+        methods = [_decorations(each) for each in item.items or ()]
+        for method in methods:
+            if isinstance(syntax := method.item, tree.Function):
+                if [each.name.text for each in syntax.parameters[:1]] != ["self"]:
+                    syntax.parameters.insert(0, self_parameter(syntax.name, mutable=None))
+        target = tree.NamedType(item.name.span, [item.name], None)
+        impl = tree.Impl(item.span, None, None, target, None, list(methods))
+
+        def offer() -> None:
+            for method in self._impl(module, impl).methods.values():
+                method.attributes |= {"offered"}
+
+        self.details.append(offer)
+        return capability
 
     def _adt(self, module: Module, item: tree.Struct | tree.Enum) -> Adt:
         is_enum = isinstance(item, tree.Enum)
@@ -232,6 +273,8 @@ class _Declarer:
             written = item.variants
         else:
             written = [tree.Variant(item.span, item.name, item.fields or [])]
+            if any(field.public for field in written[0].fields):
+                adt.marked_fields = {field.name.text: field for field in written[0].fields}
         self._distinct([variant.name for variant in written])
         for index, each in enumerate(written):
             adt.variants.append(Variant(adt, each.name.text, each.name.span, index))
@@ -247,6 +290,7 @@ class _Declarer:
     ) -> None:
         scope = Scope(adt.module, self_type=adt.of(*adt.generics))
         scope = signatures.with_generics(scope, adt.generics, generics)
+        scope.is_field = True
         for variant, each in zip(adt.variants, written, strict=True):
             self._distinct([field.name for field in each.fields])
             for field in each.fields:
@@ -272,7 +316,7 @@ class _Declarer:
         self.details.append(lambda: self_type.head.bounds.extend(trait.lineage()))
         return trait
 
-    def _impl(self, module: Module, item: tree.Impl) -> None:
+    def _impl(self, module: Module, item: tree.Impl) -> Impl:
         generics = signatures.type_parameters(item.generics)
         scope = signatures.with_generics(Scope(module), generics, item.generics, item.where)
         target = scope.self_type = signatures.resolve_type(item.target, scope)
@@ -292,6 +336,7 @@ class _Declarer:
         if trait and trait.name == "Drop" and in_library(trait.module) and target.kind is types.ADT:
             if target.head.module.package is self.package:
                 target.head.destructor = impl.methods.get("drop")
+        return impl
 
     def _module(self, parent: Module, item: tree.Mod) -> Definition | None:
         name = item.name

@@ -212,7 +212,7 @@ def _continue(_: Resolver, node: tree.Continue) -> nodes.Expr:
 
 
 @resolves(tree.Lambda)
-def resolve_lambda(resolver: Resolver, node: tree.Lambda) -> nodes.Expr:
+def resolve_lambda(resolver: Resolver, node: tree.Lambda) -> nodes.Lambda:
     scope, closure, mark = resolver.site.scope, Closure(), resolver.mark()
     resolver.closures.append(closure)
     parameter_types = [

@@ -3,8 +3,8 @@
 import re
 
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import counted
-from mighty.diagnostics.source import Span
+from mighty.diagnostics.report import Report, counted
+from mighty.diagnostics.source import Span, file_id_of, make_span, start_of
 from mighty.hir import literals, nodes, types
 from mighty.hir.resolver import Resolver
 from mighty.hir.synthetic import core_call
@@ -20,9 +20,9 @@ _MAX_COUNT = (1 << 32) - 1
 
 
 class _TemplateError(Exception):
-    def __init__(self, code: Code, message: str) -> None:
-        self.code = code
-        self.message = message
+    def __init__(self, code: Code, message: str, help: str | None = None) -> None:
+        self.code, self.message, self.help = code, message, help
+        self.span: Span | None = None
 
 
 def shown(resolver: Resolver, value: nodes.Expr, *, quoted: bool = False) -> nodes.Expr:
@@ -54,27 +54,37 @@ def expand_format(resolver: Resolver, arguments: list[tree.Expr], span: Span) ->
         with resolver.at(site):
             return concatenated(_parts(resolver, text, values, template.span), span)
     except _TemplateError as error:
-        return resolver.fail(error.code, template.span, error.message)
+        return resolver.fail(error.code, error.span or template.span, error.message, error.help)
 
 
 def _parts(resolver: Resolver, text: str, values: list[nodes.Expr], span: Span) -> list[nodes.Expr]:
     parts: list[nodes.Expr] = []
-    used = 0
+    used = searched = 0
+    written = resolver.report.sources.text(span)
     for piece in _PIECE.finditer(text):
         hole, stray = piece.groups()
-        if stray:
-            message = f"unmatched `{stray}` in the template; write `{stray * 2}` for the character"
-            raise _TemplateError(Code.MACRO_FORMAT_BAD_TEMPLATE, message)
-        if hole is None:
+        # Escapes make the text differ from what is written, so each piece is looked for there.
+        at, start = span, written.find(piece[0], searched)
+        if start >= 0:
+            searched = start + len(piece[0])
+            at = make_span(file_id_of(span), start_of(span) + start, start_of(span) + searched)
+        if hole is None and not stray:
             parts.append(nodes.Literal(span, piece[0][0] if piece[0][0] in "{}" else piece[0]))
             continue
-        name, _, spec = hole.partition(":")
-        if name:
-            value = _named_value(resolver, name, span)
-        else:
-            value = values[used] if used < len(values) else nodes.Tuple(span, [])
-            used += 1
-        parts.append(_formatted(resolver, value, spec))
+        try:
+            if stray:
+                message = f"unmatched `{stray}` in the template; write `{stray * 2}` for one"
+                raise _TemplateError(Code.MACRO_FORMAT_BAD_TEMPLATE, message)
+            name, _, spec = hole.partition(":")
+            if name:
+                value = _named_value(resolver, name, at)
+            else:
+                value = values[used] if used < len(values) else nodes.Unresolved(span, "a value")
+                used += 1
+            parts.append(_formatted(resolver, value, spec))
+        except _TemplateError as error:
+            error.span = at
+            raise
     if used != len(values):
         message = f"the template has {counted(used, 'placeholder')} for {len(values)} given"
         raise _TemplateError(Code.MACRO_ARITY_MISMATCH, message)
@@ -85,10 +95,16 @@ def _named_value(resolver: Resolver, name: str, span: Span) -> nodes.Expr:
     if name.isdecimal():
         message = f"`{{{name}}}`: arguments cannot be chosen by position"
         raise _TemplateError(Code.MACRO_FORMAT_UNSUPPORTED_SPEC, message)
+    report, aside = resolver.report, Report(resolver.report.sources)
+    resolver.report = aside
     value = resolver.expr(tree.Ident(span, name)) if name.isidentifier() else None
+    resolver.report = report
     if value is None or isinstance(value, nodes.Unresolved):
+        help = next((each.help for each in aside.diagnostics), None)
+        if value is None:
+            help = "only a name can stand in braces; pass anything else as an argument for `{}`"
         message = f"`{{{name}}}` in the template names no variable"
-        raise _TemplateError(Code.MACRO_FORMAT_BAD_TEMPLATE, message)
+        raise _TemplateError(Code.MACRO_FORMAT_BAD_TEMPLATE, message, help)
     return value
 
 
@@ -114,7 +130,8 @@ def _formatted(resolver: Resolver, value: nodes.Expr, written: str) -> nodes.Exp
     ]
     style = core_call(package, "format_style", span, *settings)
     if spec["kind"] not in (None, "?"):
-        return nodes.MethodCall(span, value, "format_in_radix", span, None, [style])
+        needs = f"`{{:{written}}}` formats an integer"
+        return nodes.MethodCall(span, value, "format_in_radix", span, None, [style], needs)
     borrowed = nodes.Borrow(span, value, mutable=False, implicit=True)
     return core_call(package, "format_value", span, borrowed, style)
 

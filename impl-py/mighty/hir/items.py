@@ -40,6 +40,7 @@ class Module:
     macros: dict[str, Macro] = attrs.Factory(dict)
     variants: dict[str, list[Variant]] = attrs.Factory(dict)
     family: Family = attrs.field(kw_only=True)
+    is_block: bool = attrs.field(default=False, kw_only=True)
     # Its `use` lines that are not resolved yet, last first.
     imports: list[Callable[[], object]] = attrs.Factory(list)
     importing: set[str] = attrs.Factory(set)
@@ -97,6 +98,8 @@ class Scope:
     is_body: bool = False  # where `_` is a type to be inferred
     # Inside a macro: what each parameter stands for, and where that was written.
     arguments: dict[str, tuple[tree.Expr, Scope]] = attrs.Factory(dict)
+    is_field: bool = False
+    rows: tuple[str, ...] = ()  # the row variables in a signature's own effect clause
 
     @property
     def report(self) -> Report:
@@ -133,6 +136,8 @@ class Adt(Definition):
     derives: dict[str, Span] = attrs.Factory(dict)
     destructor: Function | None = None
     start: Function | None = None  # of a supervisor
+    # Of a struct that marks any field `pub`.
+    marked_fields: dict[str, tree.FieldDeclaration] = attrs.Factory(dict)
 
     def of(self, *arguments: Ty) -> Ty:
         return types.make(types.ADT, self, arguments)
@@ -277,8 +282,12 @@ class Package:
     dyn_uses: list[tuple[Trait, Span]] = attrs.Factory(list)
     # Generic functions that were checked again for some type arguments, and the first fault.
     instances: dict[tuple[Function, tuple[Ty, ...]], Diagnostic | None] = attrs.Factory(dict)
-    # Functions that call a sink or a placeholder, the only ones in which taint can matter.
+    # Functions that use a source, a sink or a placeholder, without which taint cannot matter.
     reaching_outside: set[Function] = attrs.Factory(set)
+    # Functions given where a type with a written row is wanted, and whether that is a `let`'s.
+    row_uses: list[tuple[Function, Expr, Ty, bool]] = attrs.Factory(list)
+    # Whether some closure captures a value with a `Drop` impl.
+    closures_drop: bool = False
     # Names of capability parameters, to explain their use where they are out of scope.
     capability_names: dict[str, Span] = attrs.Factory(dict)
 

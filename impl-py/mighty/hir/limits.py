@@ -96,7 +96,9 @@ def _task_scope(resolver: Resolver, node: tree.TaskScope) -> nodes.Expr:
 @resolves(tree.Detach)
 def _detach(resolver: Resolver, node: tree.Detach) -> nodes.Expr:
     task = tree.Lambda(node.span, [], None, tree.Block(node.span, [node.body, None]))
-    return core_call(resolver.package, "detach_task", node.span, resolve_lambda(resolver, task))
+    closure = resolve_lambda(resolver, task)
+    closure.is_task = True
+    return core_call(resolver.package, "detach_task", node.span, closure)
 
 
 @resolves(SupervisorBody)

@@ -158,6 +158,13 @@ def _is_within(inner: Module | None, outer: Module) -> bool:
     return inner is outer
 
 
+def is_inside(asker: Module, home: Module) -> bool:
+    """Whether code in `asker` may use what `home` keeps private. A block keeps nothing so."""
+    while home.is_block and home.parent:
+        home = home.parent
+    return _is_within(asker, home)
+
+
 def visible_names(module: Module) -> list[str]:
     prelude = [name for name, named in module.package.core.names.items() if _is_public(named)]
     outer = visible_names(module.parent) if module.parent else prelude

@@ -5,7 +5,7 @@ argument's syntax and the caller's site. No name can be captured in either direc
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import attrs
 
@@ -37,7 +37,9 @@ def _macro_call(resolver: Resolver, node: tree.MacroCall) -> nodes.Expr:
     if not macro and name not in _BUILT_IN:
         help = did_you_mean(name, [*_BUILT_IN, *module.macros, *resolver.package.core.macros])
         return resolver.fail(Code.UNKNOWN_MACRO, node.name.span, f"unknown macro `{name}`", help)
-    arguments = _parsed(resolver, parser.parse_arguments, node.tokens, "arguments")
+    arguments = _parsed(
+        resolver, parser.parse_arguments, node.tokens, "arguments", is_librarys=in_library(module)
+    )
     if arguments is None:
         return nodes.Unresolved(node.span, name)
     if in_library(module) and resolver.site.depth:
@@ -52,9 +54,15 @@ def _parsed(
     parse: Callable[[list[Token], Report], T | None],
     tokens: list[Token],
     part: str,
+    *,
+    is_librarys: bool = False,
 ) -> T | None:
+    # A library macro's syntax is moved to each call, so only the program's is kept.
+    if not is_librarys and id(tokens) in resolver.parsed:
+        return cast("T | None", resolver.parsed[id(tokens)][1])
     aside = Report(resolver.report.sources)
     parsed = parse(tokens, aside)
+    resolver.parsed[id(tokens)] = tokens, parsed
     for mistake in aside.diagnostics:
         message = f"cannot read the macro's {part}: {mistake.message}"
         resolver.report.error(Code.MACRO_BODY_PARSE_FAILED, mistake.span, message)
@@ -74,8 +82,9 @@ def expand(resolver: Resolver, macro: Macro, arguments: list[tree.Expr], span: S
         message = f"macro `{macro.name}` takes {wanted}, not {len(arguments)}"
         return resolver.fail(Code.MACRO_ARITY_MISMATCH, span, message)
     # What a library macro does wrong, or traps on, is shown at its call.
-    body = _parsed(resolver, parser.parse_statements, syntax.body, "body")
-    if in_library(macro.module):
+    is_librarys = in_library(macro.module)
+    body = _parsed(resolver, parser.parse_statements, syntax.body, "body", is_librarys=is_librarys)
+    if is_librarys:
         _relocate(body, span)
     passed = {p.text: (a, caller) for p, a in zip(syntax.parameters, arguments, strict=True)}
     written = {name: (argument, caller.scope) for name, (argument, _) in passed.items()}
@@ -136,8 +145,10 @@ def _expand_procedural(
 def _resolve_expansion(
     resolver: Resolver, body: tree.Block | None, site: Site, span: Span
 ) -> nodes.Expr:
-    if body is None:
+    is_spent = resolver.expansions > MAX_EXPANSIONS and not resolver.is_expanding
+    if body is None or is_spent:
         return nodes.Unresolved(span, "a macro")
+    is_outermost, resolver.is_expanding = not resolver.is_expanding, True
     resolver.expansions += 1
     mark, closures, lenient = resolver.mark(), len(resolver.closures), resolver.lenient
     try:
@@ -148,11 +159,13 @@ def _resolve_expansion(
         with resolver.at(site):
             expansion = resolver.expr(body)
     except _RunawayError as runaway:
-        if site.depth > 1:
+        if not is_outermost:
             raise
         resolver.forget(mark)
         resolver.lenient, resolver.closures = lenient, resolver.closures[:closures]
         return resolver.fail(Code.RECURSIVE_MACRO_TOO_DEEP, span, str(runaway))
+    finally:
+        resolver.is_expanding = not is_outermost
     expansion.span = span
     return expansion
 

@@ -212,6 +212,7 @@ class Lambda(Expr):
     body: Expr
     # What it takes from outside, and the local that holds each inside.
     captures: list[tuple[Expr, Local]]
+    is_task: bool = False  # the runtime calls it once, and leaves it to drop its captures
 
 
 # Places
@@ -337,6 +338,7 @@ class MethodCall(Expr):
     name_span: Span
     type_arguments: list[Ty] | None
     arguments: list[Expr]
+    needs: str | None = None  # of a call that the program did not write: what to say if it fails
 
 
 @record
@@ -469,6 +471,25 @@ def is_place(expr: Expr) -> bool:
     while isinstance(expr, Field | Index | Elements):
         expr = expr.target
     return isinstance(expr, Use | Deref | ConstUse)
+
+
+def last_part(expr: Expr) -> Expr:
+    """What gives a block its value, and so what a report about that value points at."""
+    while isinstance(expr, Block) and expr.tail:
+        expr = expr.tail
+    return expr
+
+
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    pending = [getattr(node, name) for name in _child_fields(node.__class__)]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, list | tuple):
+            pending += reversed(value)
+    return found
 
 
 def walk(root: Node) -> Iterator[Node]:

@@ -103,6 +103,8 @@ class _Binder:
                 return nodes.Wildcard(span)
             if not name.text[0].isupper():
                 return nodes.Bind(span, self._bind(name))
+        if node.items is None and (owner := self._owner_of_constant(node.path)):
+            return nodes.Equals(span, nodes.AssociatedUse(span, owner, name.text))
         items = node.items or []
         has_rest = bool(items) and isinstance(items[-1], tree.RestPattern)
         written = items[:-1] if has_rest else items
@@ -115,6 +117,18 @@ class _Binder:
         if node.items is None and len(node.path) == 1:
             return nodes.Bind(span, self._bind(name))
         return self._unknown(node.path, fields)
+
+    def _owner_of_constant(self, path: tree.Path) -> types.Ty | None:
+        """The type in `Type.NAME`, unless that is meant for a variant."""
+        if len(path) != 2:
+            return None
+        first, scope = path[0].text, self.resolver.site.scope
+        ty = scope.generics.get(first) or lookup.primitive(self.module, first)
+        ty = ty or self._type(path[:1])
+        if ty and ty.kind is types.ADT:
+            key, package = (path[1].text, ty.head), self.resolver.package
+            return ty if key in package.methods_for else None
+        return None if ty is types.UNKNOWN else ty
 
     def _struct(self, node: tree.StructPattern) -> nodes.Pattern:
         fields = [

@@ -55,6 +55,8 @@ class Resolver:
         self.closures: list[Closure] = []
         self.lenient = False  # an unknown name is only a warning
         self.expansions = 0
+        self.is_expanding = False
+        self.parsed: dict[int, tuple[object, object]] = {}  # macros' tokens and trees, by identity
         self._declared: list[list[nodes.Local]] = []
 
     def expr(self, node: tree.Node) -> nodes.Expr:

@@ -66,12 +66,7 @@ def _written_type(node: tree.Type, scope: Scope) -> Ty:
             message = f"an array's length is a constant from 0 to {MAX_ARRAY_LENGTH}"
             scope.report.error(Code.TYPE_MISMATCH, written.span, message)
         case tree.FunctionType():
-            outcome = node.outcome
-            if isinstance(outcome, tree.ResultType) and _reads_as_row(outcome, scope):
-                outcome = outcome.value
-            result, row = resolve_outcome(outcome, scope)
-            parameters = [resolve_type(parameter, scope) for parameter in node.parameters]
-            return types.make(types.FN, _effects(row, scope), (*parameters, result or UNIT))
+            return _function_type(node, scope)
         case tree.ResultType():
             value, error = resolve_type(node.value, scope), resolve_type(node.error, scope)
             return package.core_adt("Result").of(value, error)
@@ -87,6 +82,28 @@ def _written_type(node: tree.Type, scope: Scope) -> Ty:
             message = "effects can follow only the result of a function"
             scope.report.error(Code.UNEXPECTED_TOKEN, node.span, message)
     return UNKNOWN
+
+
+def _function_type(node: tree.FunctionType, scope: Scope) -> Ty:
+    outcome = node.outcome
+    if isinstance(outcome, tree.ResultType) and isinstance(outcome.error, tree.NamedType):
+        name = outcome.error.path[0]
+        is_stray = len(name.text) == 1 and scope.is_field and name.text not in scope.generics
+        if _reads_as_row(outcome, scope) or (is_stray and not lookup.find(scope.module, name.text)):
+            row = tree.Row(name.span, [], [name])
+            outcome = tree.EffectfulType(outcome.span, outcome.value, row)
+    result, written = resolve_outcome(outcome, scope)
+    parameters = [resolve_type(parameter, scope) for parameter in node.parameters]
+    head = _effects(written, scope) | {types.ROW} if written else frozenset()
+    for name in written.variables or () if written else ():
+        head |= {types.ROW + name.text}
+        if name.text not in scope.generics and name.text not in scope.rows:
+            code = Code.ROW_VAR_IN_STRUCT if scope.is_field else Code.ROW_VAR_UNBOUND
+            holder = "type" if scope.is_field else "function"
+            message = f"the row variable `{name.text}` is not a parameter of this {holder}"
+            help = f"list the effects, or declare it in `[{name.text}]` after the {holder}'s name"
+            scope.report.error(code, name.span, message, help=help)
+    return types.make(types.FN, head, (*parameters, result or UNIT))
 
 
 def fits_an_array(length: int, item: Ty) -> bool:
@@ -248,6 +265,8 @@ def signature_of(function: Function) -> Signature:
     result, row = resolve_outcome(syntax.outcome, scope)
     row = syntax.effects or row
     variables = tuple(name.text for name in row.variables or ()) if row else ()
+    if variables:
+        function.scope = Scope(scope.module, scope.generics, scope.self_type, rows=variables)
     function.signature = Signature(
         outer + [ty for ty in own if ty.head.name not in variables],
         [_parameter_type(parameter, function) for parameter in syntax.parameters],
@@ -280,3 +299,12 @@ def inferred_parameter_type(name: str, scope: Scope) -> Ty:
     if name in _CAPABILITY_BY_NAME:
         return scope.module.package.core_adt(_CAPABILITY_BY_NAME[name]).of()
     return Var()
+
+
+def is_tainted(written: tree.Type | None) -> bool:
+    """`Tainted[T]` is `T`, so only the syntax shows it."""
+    return isinstance(written, tree.NamedType) and written.path[-1].text == "Tainted"
+
+
+def is_source(function: Function) -> bool:
+    return "taints" in function.attributes or is_tainted(function.syntax.outcome)

@@ -17,6 +17,12 @@ def synthetic_function(
     return Function(name.text, name.span, scope.module, syntax, scope)
 
 
+def self_parameter(name: tree.Ident, mutable: str | None = "mut") -> tree.Parameter:
+    owner = tree.NamedType(name.span, [tree.Ident(name.span, "Self")], None)
+    reference = tree.ReferenceType(name.span, mutable, owner)
+    return tree.Parameter(name.span, None, tree.Ident(name.span, "self"), reference)
+
+
 def core_call(package: Package, name: str, span: Span, *arguments: nodes.Expr) -> nodes.Expr:
     """An untyped call of a library function, whatever the program has named that."""
     callee = nodes.FunctionUse(span, package.core_function(name))

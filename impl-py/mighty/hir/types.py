@@ -21,7 +21,7 @@ class Kind(enum.Enum):
     SLICE = enum.auto()
     REF = enum.auto()  # whether it is mutable
     POINTER = enum.auto()
-    FN = enum.auto()  # the declared effects; the last argument is the result
+    FN = enum.auto()  # its row, which is empty unless written; the last argument is the result
     ADT = enum.auto()  # the Adt
     UNION = enum.auto()  # of error types
     PARAM = enum.auto()  # the TypeParameter
@@ -35,6 +35,9 @@ INT, FLOAT, TUPLE, ARRAY, SLICE = Kind.INT, Kind.FLOAT, Kind.TUPLE, Kind.ARRAY, 
 REF, POINTER, FN, ADT, UNION = Kind.REF, Kind.POINTER, Kind.FN, Kind.ADT, Kind.UNION
 PARAM, DYN, HANDLE, VAR = Kind.PARAM, Kind.DYN, Kind.HANDLE, Kind.VAR
 
+
+# A written row holds this, its effects, and this again before the name of each row variable.
+ROW = "|"
 
 # A type that is built from others can double at each step.
 MAX_SIZE, MAX_DEPTH = 10_000, 512
@@ -151,6 +154,14 @@ def tuple_of(*items: Ty) -> Ty:
 
 def slice_of(item: Ty) -> Ty:
     return make(SLICE, None, (item,))
+
+
+def effects_in(row: frozenset[str]) -> set[str]:
+    return {each for each in row if not each.startswith(ROW)}
+
+
+def variables_in(row: frozenset[str]) -> set[str]:
+    return {each[1:] for each in row if each.startswith(ROW) and each != ROW}
 
 
 def function_type(parameters: list[Ty], result: Ty) -> Ty:

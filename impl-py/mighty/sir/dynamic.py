@@ -18,6 +18,7 @@ from mighty.hir import nodes as hir
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import DYN, REF, U32, UNIT, Ty
 from mighty.records import record
+from mighty.sir import counted
 from mighty.sir import nodes as sir
 from mighty.sir.builder import NOTHING, Builder, borrow, compare, deref, read, take
 from mighty.sir.shapes import CODE
@@ -38,9 +39,17 @@ def make_closure(
     builder: Builder, ty: Ty, code: sir.Function, captures: sir.Make, site: Span
 ) -> sir.Expr:
     shared: sir.Expr = sir.Const(builder.instances.shapes.shared, None)
-    if captures.fields:
+    if builder.instances.counts_closures:
+        shared = counted.share(builder, captures, site)
+    elif captures.fields:
         shared = builder.call_core("share", [captures.ty], [captures], site)
     return sir.Make(ty, 0, [sir.Address(CODE, code), shared])
+
+
+def captures_of(builder: Builder, shared: sir.Expr, held: Ty, site: Span) -> sir.Expr:
+    if builder.instances.counts_closures:
+        return counted.captures_of(builder, shared, held, site)
+    return builder.call_core("shared_value", [held], [shared], site)
 
 
 def closure_of(

@@ -13,7 +13,7 @@ from mighty.diagnostics.source import Span
 from mighty.hir import types
 from mighty.hir.items import Shape, has_attribute, is_core, is_enum
 from mighty.hir.types import ADT, ARRAY, BOOL, DYN, I32, REF, U64, UNIT, Ty
-from mighty.sir import dynamic
+from mighty.sir import counted, dynamic
 from mighty.sir import nodes as sir
 from mighty.sir.builder import (
     FALSE,
@@ -144,6 +144,8 @@ def _compared_by_host(symbol: str, left: sir.Expr, right: sir.Expr, site: Span) 
 def clone_function(instances: Instances, ty: Ty) -> sir.Function:
     def write(builder: Builder, parameters: list[sir.Local]) -> None:
         original, site = deref(read(parameters[0])), builder.function.span
+        if ty is instances.shapes.shared and instances.counts_closures:
+            builder.give_back(counted.duplicate(builder, original, site))
         if found := instances.library_method(ty, "duplicate"):
             builder.give_back(instances.call(builder, *found, [borrow(original)], site))
         if ty.kind is ARRAY:
@@ -171,7 +173,9 @@ def drop_function(instances: Instances, ty: Ty) -> sir.Function:
         if ty.kind is ADT and ty.head.destructor:
             destructor = instances.package.core.names["Drop"].methods["drop"]  # type: ignore[union-attr]
             builder.discard(instances.call(builder, destructor, (ty,), whole, site))
-        if found := instances.library_method(ty, "release"):
+        if ty is instances.shapes.shared and instances.counts_closures:
+            counted.release(builder, value, site)
+        elif found := instances.library_method(ty, "release"):
             builder.discard(instances.call(builder, *found, whole, site))
         elif ty.kind is DYN:
             dynamic.drop_dyn(builder, value)

@@ -46,6 +46,7 @@ class Instances:
         self._uses_of_agents = 0
         self._refused_among_agents: tuple[str, Span] | None = None
         self._any_destructor = any(adt.destructor for adt in package.adts)
+        self.counts_closures = package.closures_drop and not engine.frees_memory
         self.needs_drop: Callable[[Ty], bool] = functools.cache(self._needs_drop)
         self.library_method = functools.cache(self._library_method)
 
@@ -66,11 +67,17 @@ class Instances:
         if is_scalar(ty):
             return False
         hides_one = self._any_destructor and properties.part_with_dyn(ty)
-        return bool(hides_one or properties.part_with_destructor(ty))
+        return bool(hides_one or properties.part_with_destructor(ty) or self.ends_visibly(ty))
+
+    def ends_visibly(self, ty: Ty) -> bool:
+        """Whether it can be copied, and yet the end of its last copy may run a `Drop` impl."""
+        if not self.package.closures_drop:
+            return False
+        return ty is self.shapes.shared or properties.part_with_function(ty) is not None
 
     def needs_clone(self, ty: Ty) -> bool:
         """Whether a copy of the top level alone would share something that it must not."""
-        if self.engine.frees_memory:
+        if self.engine.frees_memory or self.ends_visibly(ty):
             return self.needs_drop(ty)
         is_shared = ty in (self.text, self.shapes.shared) or ty.kind in (types.FN, types.HANDLE)
         return not (is_scalar(ty) or is_shared)
@@ -181,6 +188,8 @@ class Instances:
         target: sir.Target
         if in_library(function.module) and name in self.engine.primitives:
             target = sir.Primitive(name, type_arguments)
+            if self.counts_closures and "escapes" not in function.attributes:
+                arguments = _with_closures_lent(builder, signature.parameters, arguments)
         elif function.syntax.body is not None or isinstance(function.owner, items.Agent):
             target = self.instance(function, type_arguments, site)
         elif in_library(function.module) and function.extern_abi == "mighty":
@@ -212,9 +221,7 @@ class Instances:
         return None
 
     def body_of(self, function: items.Function) -> items.Body:
-        if function.body is None and in_library(function.module):
-            library_body(function)
-            borrows.check_function(function)
+        borrows.checked_body(function)
         assert function.body
         return function.body
 
@@ -282,3 +289,17 @@ class Instances:
             message = f"`{const.name}` is defined in terms of itself"
             raise RefusedError(Code.UNRESOLVED_VALUE, const.span, message)
         return found
+
+
+def _with_closures_lent(
+    builder: Builder, declared: list[Ty], arguments: list[sir.Expr]
+) -> list[sir.Expr]:
+    """A primitive only calls a closure that it is given, so its caller has to drop that."""
+    if all(ty.kind is not types.FN for ty in declared):
+        return arguments
+    return [
+        sir.Read(ty=each.ty, place=builder.store(each), mode=sir.Mode.ALIAS)
+        if ty.kind is types.FN
+        else builder.spill(each)
+        for ty, each in zip(declared, arguments, strict=True)
+    ]

@@ -19,9 +19,10 @@ def owning_root(place: sir.Place) -> Local | None:
     return place if isinstance(place, Local) and not place.borrowed else None
 
 
-def move_last_uses(function: sir.Function, sources: _Sources) -> None:
+def move_last_uses(function: sir.Function, sources: _Sources, lasting: set[Local]) -> None:
     clones = (n for n in sir.trees(function) if isinstance(n, sir.Read) and n.mode is Mode.CLONE)
-    roots = dict.fromkeys(root for clone in clones if (root := owning_root(clone.place)))
+    owners = (owning_root(clone.place) for clone in clones)
+    roots = dict.fromkeys(root for root in owners if root and root not in lasting)
     if roots:
         liveness = _Liveness(function, list(roots), sources)
         while liveness.is_growing:
@@ -104,7 +105,7 @@ class _Liveness:
             return live | self.needs[node]
         if isinstance(node, sir.Read) and node.mode is Mode.CLONE and self.rewrites:
             root = owning_root(node.place)
-            if root and not live & self.bit[root]:
+            if root in self.bit and not live & self.bit[root]:
                 node.mode = Mode.MOVE
         operands = sir.operands(node)
         if len(operands) > 1:

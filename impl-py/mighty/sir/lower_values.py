@@ -12,7 +12,7 @@ from mighty.hir import types
 from mighty.hir.items import is_core
 from mighty.hir.nodes import Conversion
 from mighty.hir.types import BOOL, Ty
-from mighty.sir import dynamic, fusion, glue
+from mighty.sir import counted, dynamic, fusion, glue
 from mighty.sir import nodes as sir
 from mighty.sir.builder import (
     NOTHING,
@@ -279,10 +279,10 @@ def _lambda(lowering: Lowering, node: hir.Lambda) -> sir.Expr:
 
         def write() -> None:
             inner.places |= zip(node.parameters, code.parameters[1:], strict=True)
+            if node.is_task and inner.instances.counts_closures:
+                inner.store(counted.adopt(inner, read(code.parameters[0]), node.span))
             if captured:
-                shared = inner.call_core(
-                    "shared_value", [held], [read(code.parameters[0])], node.span
-                )
+                shared = dynamic.captures_of(inner, read(code.parameters[0]), held, node.span)
                 captures = deref(read(inner.store(shared, "captures")))
                 for index, (_, local) in enumerate(node.captures):
                     inner.places[local] = inner.field(captures, index)

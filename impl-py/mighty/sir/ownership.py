@@ -10,6 +10,7 @@ only keep a copy that was not needed.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Callable
 
 from mighty.hir import types
 from mighty.sir import nodes as sir
@@ -21,9 +22,13 @@ from mighty.typeck import properties
 _Path = tuple[int | None, ...]  # field numbers from the root; None for any other step
 
 
-def elide_copies(functions: list[sir.Function]) -> None:
+def elide_copies(functions: list[sir.Function], ends_visibly: Callable[[types.Ty], bool]) -> None:
     facts = [_Facts(function) for function in functions]
     shared = {local for each in facts for local in each.candidates() if local not in each.changed}
+    # The program's own copies of such a value last to the ends of their scopes.
+    own = [each.function for each in facts if not each.function.in_library]
+    lasting = {x for each in own for x in (*each.parameters, *each.locals) if ends_visibly(x.ty)}
+    shared = {local for local in shared if not ends_visibly(local.ty)}
     # A local must own its value if a copy of it goes anywhere that must own that.
     feeders: dict[Local, list[Local]] = defaultdict(list)
     owners = []
@@ -42,7 +47,7 @@ def elide_copies(functions: list[sir.Function]) -> None:
         local.borrowed = True
     for each in facts:
         each.rewrite()
-        move_last_uses(each.function, each.sources)
+        move_last_uses(each.function, each.sources, lasting)
 
 
 class _Facts:

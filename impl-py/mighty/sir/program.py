@@ -60,7 +60,7 @@ def lower(
         batch = _write_pending(instances)
         if verify:
             verifier.verify([function for function, _ in batch], instances.shapes)
-        ownership.elide_copies([function for function, _ in batch])
+        ownership.elide_copies([function for function, _ in batch], instances.ends_visibly)
         for function, instances.origin in batch:
             _request_glue(instances, program, function)
     instances.finish(start)

@@ -113,6 +113,14 @@ def _restricted(span: Span, scope: tree.Ident, item: tree.Item) -> tree.Item:
     return decorated
 
 
+def _public_field(
+    span: Span, scope: tree.Ident | None, name: tree.Ident, written: tree.Type
+) -> tree.FieldDeclaration:
+    if scope:
+        _expect_word(scope, "crate")
+    return tree.FieldDeclaration(span, name, written, public=True, is_restricted=bool(scope))
+
+
 def _exported(span: Span, abi: tree.Ident | None, function: tree.Function) -> tree.Item:
     if abi and abi.text not in ("c", "js"):
         raise MisplacedError(abi.span, f"expected `c`, `js` or `fn`, found `{abi.text}`")

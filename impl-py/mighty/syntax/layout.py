@@ -23,6 +23,8 @@ _STATEMENT_STARTS = _OPERAND_STARTS | {
     *("let", "if", "while", "for", "loop", "match", "return", "break", "continue", "self", "fn"),
     *("pub", "on", "on_fail", "child", "struct", "enum", "impl", "trait", "agent", "protocol"),
 }
+# A line that starts with one of these cannot go on with an operand that ended the line before.
+_NEVER_GOES_ON = _STATEMENT_STARTS - _OPERAND_STARTS - {"self", "fn", "pub"}
 _NOTHING_FOLLOWS = frozenset({NEWLINE, ";", ",", ")", "]", "}", END})
 # Words whose construct ends in a `{`, which is then no struct literal even after a name.
 _HEADERS = frozenset(
@@ -105,7 +107,7 @@ class _Layout:
 
     def _line_end(self, token: Token) -> Token | None:
         following = self._peek()
-        if following == "let" and self.previous in _LINE_ENDS:
+        if following in _NEVER_GOES_ON and self.previous in _LINE_ENDS:
             self._abandon_brackets()
         if (
             self.previous not in _LINE_ENDS
@@ -299,6 +301,8 @@ class _Layout:
             return token
         if kind == "_SUPERVISOR":
             self.headers.append("sup")
+        elif kind == "_CAP" and self._peek(1) == "{":
+            self.headers.append("impl")
         return kind, token[1], token[2]
 
     def _ampersands(self, token: Token) -> Token:

@@ -1,15 +1,18 @@
 """Reports a syntax error in Mighty's terms and finds the statement or item to go on from."""
 
 from bisect import bisect_left
+from itertools import pairwise
 
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import Report
-from mighty.diagnostics.source import Span, start_of
+from mighty.diagnostics.report import Fix, Report
+from mighty.diagnostics.source import Span, end_point, join, start_of
 from mighty.syntax.lexer import END, INVALID, KEYWORDS, NAME, NEWLINE, Token
 
 MAX_MISTAKES = 100
 
 _OPENERS = frozenset({"{", "_FIELDS", "_ROW", "!{"})
+_CLOSERS = {"(": ")", "[": "]"} | dict.fromkeys(_OPENERS, "}")
+_ENDS = frozenset({END, NEWLINE, ")", "]", "}"})
 _CONSTRUCTS = {
     "<statement>": "a statement",
     "<item>": "a declaration such as `fn`, `struct` or `agent`",
@@ -33,13 +36,15 @@ class Mistakes:
         self._report = report
         self.count = 0
 
-    def report(self, span: Span, message: str, help: str | None = None) -> None:
+    def report(
+        self, span: Span, message: str, *labels: tuple[Span, str], help: str | None = None
+    ) -> None:
         self.count += 1
-        self._report.error(Code.UNEXPECTED_TOKEN, span, message, help=help)
+        self._report.error(Code.UNEXPECTED_TOKEN, span, message, *labels, help=help)
 
     def recover(self, index: int, states: list[int], spans: list[Span]) -> int | None:
         """Drops the broken statement from the stacks, and returns the token that follows it."""
-        self._explain(index, self._actions[states[-1]])
+        self._explain(index, self._actions[states[-1]], spans)
         failed_at = self._tokens[index][2]
         for depth in reversed(range(len(states))):
             row = self._actions[states[depth]]
@@ -50,7 +55,7 @@ class Mistakes:
         return None
 
     def _end_of_statement(self, first: Span, failed: int, row: dict[str, int]) -> int | None:
-        start = bisect_left(self._tokens, start_of(first), key=lambda token: start_of(token[2]))
+        start = self._index_at(first)
         depth = 0
         for index in range(start, len(self._tokens)):
             kind = self._tokens[index][0]
@@ -62,21 +67,68 @@ class Mistakes:
             depth = max(depth + (kind in _OPENERS) - (kind == "}"), 0)
         return None
 
-    def _explain(self, index: int, row: dict[str, int]) -> None:
+    def _explain(self, index: int, row: dict[str, int], spans: list[Span]) -> None:
         kind, value, span = self._tokens[index]
         if kind == INVALID:
             self.report(span, value)
             return
         found = _FOUND.get(kind) or f"`{value[:40]}`"
+        opener = self._open_bracket(spans)
+        if opener and kind in _ENDS and _CLOSERS[opener[0]] != kind:
+            if kind == END or opener[0] not in _OPENERS:
+                self._explain_unclosed(opener, index, found)
+                return
         reserved = kind in KEYWORDS and NAME in row
         help = f"`{kind}` is a reserved word, so it cannot be a name" if reserved else None
-        expected = self._expected(row, kind)
-        message = f"expected {expected}, found {found}" if expected else f"unexpected {found}"
-        self.report(span, message, help)
+        expected = self._expected(row)
+        if not expected and opener and opener[0] not in _OPENERS and "," in row:
+            expected = f"`,` or `{_CLOSERS[opener[0]]}`"
+        message = f"expected {expected}, found {found}" if expected else f"did not expect {found}"
+        self.report(span, message, help=help)
 
-    def _expected(self, row: dict[str, int], kind: str) -> str | None:
-        if kind == END and "}" in row:
-            return "a closing bracket"
+    def _open_bracket(self, spans: list[Span]) -> Token | None:
+        """The innermost bracket that the parser is inside. Until it closes, it is on the stack."""
+        closed = 0
+        for span in reversed(spans[1:]):
+            token = self._tokens[min(self._index_at(span), len(self._tokens) - 1)]
+            if token[2] == span and token[0] in _CLOSERS and not closed:
+                return token
+            if token[2] == span:
+                closed += (token[0] in (")", "]", "}")) - (token[0] in _CLOSERS)
+        return None
+
+    def _index_at(self, span: Span) -> int:
+        return bisect_left(self._tokens, start_of(span), key=lambda token: start_of(token[2]))
+
+    def _explain_unclosed(self, opener: Token, index: int, found: str) -> None:
+        closer, help = _CLOSERS[opener[0]], None
+        if closer == "}":
+            opener = self._misaligned_brace() or opener
+        else:
+            kind, _, span = self._tokens[index]
+            at = span if kind in (")", "]") else end_point(self._tokens[index - 1][2])
+            help = Fix(f"close it with `{closer}`", "balance_delimiters", [(at, closer)], 0.7)
+        label = opener[2], f"this `{opener[1]}` is never closed"
+        self.report(self._tokens[index][2], f"expected `{closer}`, found {found}", label, help=help)
+
+    def _misaligned_brace(self) -> Token | None:
+        """The first `{` whose `}` is indented less than it, and so must be another's."""
+
+        def indent(token: Token) -> int:
+            line = self._report.sources.file(token[2]).line_at(start_of(token[2]))
+            return len(line) - len(line.lstrip())
+
+        waiting: list[Token] = []
+        for previous, token in pairwise([self._tokens[0], *self._tokens]):
+            if token[0] in _OPENERS:
+                waiting.append(token)
+            elif token[0] == "}" and waiting:
+                opener, gap = waiting.pop(), join(end_point(previous[2]), token[2])
+                if "\n" in self._report.sources.text(gap) and indent(token) < indent(opener):
+                    return opener
+        return None
+
+    def _expected(self, row: dict[str, int]) -> str | None:
         for symbol, description in _CONSTRUCTS.items():
             if symbol in row:
                 return description

@@ -542,6 +542,8 @@ class Mod(Item):
 class FieldDeclaration(Node):
     name: Ident
     type: Type
+    public: bool = False
+    is_restricted: bool = False
 
 
 @record
@@ -577,7 +579,7 @@ class Alias(Item):
 class Const(Item):
     name: Ident
     type: Type | None
-    value: Expr
+    value: Expr | None = None  # a trait may leave it to each impl
 
 
 @record
@@ -689,6 +691,7 @@ class SandboxItem(Item):
 @record
 class Capability(Item):
     name: Ident
+    items: list[Item] | None
 
 
 @record

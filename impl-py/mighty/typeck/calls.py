@@ -6,11 +6,10 @@ from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
 from mighty.hir.items import Function, Impl, Shape, Trait, has_attribute, in_library
 from mighty.hir.nodes import Expr
-from mighty.hir.signatures import signature_of
+from mighty.hir.signatures import is_source, signature_of
 from mighty.hir.types import ADT, FN, REF, UNKNOWN, Ty, Var, resolve, substitute
-from mighty.typeck import properties, traits
+from mighty.typeck import privacy, properties, traits
 from mighty.typeck.checker import Checker, infers, useful
-from mighty.typeck.control import check_body
 from mighty.typeck.generics import check_sized, instantiate
 from mighty.typeck.unify import is_open, match_generic, settle, unify
 from mighty.typeck.values import (
@@ -27,6 +26,10 @@ def _instance(
 ) -> tuple[list[Ty], list[Ty], Ty]:
     """The type arguments, the parameters and the result of one use of a function."""
     signature = signature_of(function)
+    if "sink" in function.attributes or is_source(function):
+        checker.package.reaching_outside.add(checker.function)
+    if owner:
+        privacy.check_method(checker, function, span)
     if not signature.generics and not written:
         return [], signature.parameters, signature.result
     parent = function.owner
@@ -62,8 +65,6 @@ def _call(
     if "duplicates" in function.attributes and receiver and checker.package.library:
         original = checker.deref(receiver)
         checker.later(lambda: require_duplicable(checker, original))
-    if "sink" in function.attributes:
-        checker.package.reaching_outside.add(checker.function)
     if len(node.arguments) != len(wanted):
         is_narrowing = "narrows" in function.attributes
         code = Code.CAP_CONSTRAINT_INVALID if is_narrowing else Code.WRONG_ARG_COUNT
@@ -227,8 +228,9 @@ def _method_call(checker: Checker, node: nodes.MethodCall, hint: Ty | None) -> E
         if method := _method_of(checker, tried[-1], name, span, universal=False):
             break
         place = checker.step_inward(place)
-    field = None if method and method.is_method else find_field(checker, receiver, name)
+    field = None if method and method.is_method else find_field(checker, receiver, name, None)
     if field and resolve(field.ty).kind is FN:
+        find_field(checker, receiver, name, span)
         return _call_closure(checker, nodes.CallValue(node.span, field, node.arguments), field)
     if method is None:
         place, method = receiver, _universal_method(checker, name)
@@ -238,7 +240,9 @@ def _method_call(checker: Checker, node: nodes.MethodCall, hint: Ty | None) -> E
         instance = _instance(checker, method, node.type_arguments, place.ty, span)
         passed = _passed_as_self(checker, place, instance[1][0])
         return _call(checker, node, method, instance, hint, passed)
-    if not tried:
+    if tried and node.needs:
+        checker.fail(Code.TYPE_MISMATCH, span, f"{node.needs}, and this is `{tried[0]}`")
+    elif not tried:
         not_yet_known(checker, receiver)
     elif method:
         help = f"call it as `{tried[0]}.{name}(...)`"
@@ -319,28 +323,3 @@ def _no_such_method(checker: Checker, tried: list[Ty], name: str, span: Span) ->
     else:
         code = Code.METHOD_NOT_FOUND if is_users else Code.UNKNOWN_METHOD
     return checker.fail(code, span, message, help)
-
-
-@infers(nodes.Lambda)
-def _lambda(checker: Checker, node: nodes.Lambda, hint: Ty | None) -> Expr:
-    hint = useful(hint)
-    node.captures = [(checker.infer(outer), inner) for outer, inner in node.captures]
-    for outer, inner in node.captures:
-        checker.typed(inner, outer.ty)
-    parameters = [checker.typed(local, local.ty).ty for local in node.parameters]
-    node.ty = types.function_type(parameters, node.result)
-    if hint is UNKNOWN:
-        unify(node.ty, UNKNOWN)
-    elif hint and hint.kind is FN and len(hint.args) != len(node.ty.args):
-        wanted = counted(len(hint.args) - 1, "parameter")
-        message = f"a function of {wanted} is expected, and this has {len(parameters)}"
-        checker.report.error(Code.LAMBDA_ARITY_MISMATCH, node.span, message)
-        unify(node.ty, UNKNOWN)
-        node.ty = UNKNOWN
-    elif hint and hint.kind is FN:
-        unify(node.ty, hint)
-    outer_result, outer_loops = checker.result, checker.loops
-    checker.result, checker.loops = node.result, []
-    node.body = check_body(checker, node.body)
-    checker.result, checker.loops = outer_result, outer_loops
-    return node

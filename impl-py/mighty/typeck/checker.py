@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 import attrs
 
 from mighty.diagnostics.codes import Code
+from mighty.diagnostics.report import Fix, around
 from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
 from mighty.hir.items import Agent, Function, Package, has_attribute, is_core
@@ -16,7 +17,7 @@ from mighty.hir.signatures import report_too_large, signature_of
 from mighty.hir.types import ADT, NEVER, REF, UNIT, UNKNOWN, Ty, Var, resolve
 from mighty.records import record
 from mighty.typeck import properties, traits
-from mighty.typeck.unify import is_open, settle, unify
+from mighty.typeck.unify import is_open, match_generic, settle, unify
 
 # The hint for an expression whose value is thrown away.
 DISCARDED = Ty(types.Kind.UNKNOWN, "discarded", (), settled=True)
@@ -106,17 +107,29 @@ class Checker:
 
     def mismatch(self, found: Expr, wanted: Ty, code: Code) -> None:
         ty, wanted = resolve(found.ty), resolve(wanted)
-        while isinstance(found, nodes.Block) and found.tail:
-            found = found.tail
+        found = nodes.last_part(found)
         if isinstance(found, nodes.Use) and found.local in self.message_parameters:
             code = Code.PROTOCOL_PARAM_TYPE_MISMATCH
-        help = None
+        span = found.span
+        help: str | None = None
+        is_loose = isinstance(found, nodes.Binary | nodes.If | nodes.Match)
+        opening, closing = ("(", ")") if is_loose else ("", "")
         if properties.is_capability(ty) and properties.is_capability(wanted):
             code = Code.CAP_FAMILY_MISMATCH
         elif ty.kind in (types.INT, types.FLOAT) and wanted.kind in (types.INT, types.FLOAT):
-            help = f"numbers are converted only by a cast: `... as {wanted}`"
-        elif wanted.kind is REF and resolve(wanted.args[0]) is ty:
-            help = f"borrow it with `&{'mut ' * wanted.head}...`"
+            text = f"numbers are converted only by a cast: `... as {wanted}`"
+            help = Fix(text, "type_conversion", around(span, opening, f"{closing} as {wanted}"))
+        elif wanted.kind is REF and match_generic(resolve(wanted.args[0]), ty, {}):
+            mark = f"&{'mut ' * wanted.head}"
+            help = f"borrow it with `{mark}...`"
+            if nodes.is_place(found):
+                help = Fix(help, "take_reference", around(span, mark), confidence=0.9)
+        elif is_core(wanted, "Option") and match_generic(resolve(wanted.args[0]), ty, {}):
+            help = Fix("wrap it in `Some(...)`", "wrap_in_some", around(span, "Some(", ")"))
+        elif is_core(ty, "Result") and resolve(ty.args[0]) is wanted:
+            if is_core(resolve(self.result), "Result"):
+                edits = around(span, opening, f"{closing}?")
+                help = Fix("pass its error on with `?`", "unpack_question", edits)
         self.report.error(code, found.span, f"expected `{wanted}`, found `{ty}`", help=help)
 
     def fail(self, code: Code, span: Span, message: str, help: str | None = None) -> Expr:
@@ -205,6 +218,8 @@ class Checker:
         if ty is UNIT and wanted is not UNIT and (receiver := self.chained(typed)):
             return self.convert(receiver, wanted)
         if unify(ty, wanted):
+            if wanted.kind is types.FN and wanted.head:
+                self.package.row_uses.append((self.function, typed, wanted, False))
             return typed
         if wanted.kind is ADT:
             return self._convert_to_library_type(typed, ty, wanted)

@@ -49,8 +49,7 @@ def check_body(checker: Checker, body: Expr) -> Expr:
 
 def _ends_in_library_call(typed: Expr) -> bool:
     """Programs end unit functions with `v.pop()` or `fs.write(p, s)`, as the reference allows."""
-    while isinstance(typed, nodes.Block) and typed.tail:
-        typed = typed.tail
+    typed = nodes.last_part(typed)
     if not isinstance(typed, nodes.Call) or not in_library(typed.function.module):
         return False
     receiver = typed.arguments[0].ty if typed.arguments else UNIT

@@ -6,7 +6,6 @@ from mighty.hir.items import (
     Adt,
     Agent,
     Function,
-    Impl,
     Package,
     Trait,
     has_attribute,
@@ -112,17 +111,28 @@ def _check_presence_of_body(function: Function) -> None:
         function.extern_abi
         or isinstance(function.owner, Trait | Agent)
         or function.syntax.requirements
+        or "offered" in function.attributes
         or in_library(function.module)
     )
     if function.syntax.body is None and not may_lack_one:
-        where = "a trait" if isinstance(function.owner, Impl) else "an `extern` block"
-        message = f"`{function.name}` has no body, which is allowed only in {where}"
+        is_constant = any(each.initialiser is function for each in function.module.package.consts)
+        where = "a trait" if function.owner or is_constant else "an `extern` block"
+        lacks = "value" if is_constant else "body"
+        message = f"`{function.name}` has no {lacks}, which is allowed only in {where}"
         function.scope.report.error(Code.UNEXPECTED_TOKEN, function.span, message)
 
 
 def _check_row_variables(function: Function) -> None:
     signature = signature_of(function)
-    if not signature.row_variables or any(ty.kind is types.FN for ty in signature.parameters):
+    if not signature.row_variables:
+        return
+    if rows := [ty.head for ty in signature.parameters if ty.kind is types.FN]:
+        bound = {name for row in rows for name in types.variables_in(row)}
+        for name in signature.row_variables if all(rows) else ():
+            if name not in bound:
+                message = f"the row variable `{name}` is in the type of no parameter"
+                help = f"end the row of a function that it takes with `| {name}`"
+                function.scope.report.error(Code.ROW_VAR_UNBOUND, function.span, message, help=help)
         return
     if signature.effects:
         code = Code.ROW_VAR_IN_CONCRETE_ONLY

@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import Report
+from mighty.diagnostics.report import Fix, Report
+from mighty.diagnostics.source import end_point
 from mighty.hir import constants, nodes, types
 from mighty.hir.items import Shape, is_enum, variant_count
 from mighty.hir.nodes import Pattern
@@ -40,6 +41,9 @@ def check_match(report: Report, match: nodes.Match) -> None:
         return
     if missing:
         message, help = f"this match does not cover `{missing[0]}`", "add an arm for it, or `_ =>`"
+        if match.arms:
+            edits = [(end_point(match.arms[-1].span), f', {missing[0]} => panic("not handled")')]
+            help = Fix(help, "add_match_arm", edits, confidence=0.6)
         report.error(Code.NON_EXHAUSTIVE_MATCH, match.subject.span, message, help=help)
     for index, arm in enumerate(match.arms):
         if index not in reached:

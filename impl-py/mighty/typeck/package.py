@@ -11,6 +11,7 @@ from mighty.hir.signatures import report_too_large, signature_of
 from mighty.hir.types import Ty, resolve
 from mighty.typeck import (
     calls,
+    closures,
     constants,
     declarations,
     messages,
@@ -25,7 +26,16 @@ from mighty.typeck.control import check_body
 from mighty.typeck.unify import is_open, settle
 
 # Importing the modules registers their rules.
-__all__ = ["calls", "check_package", "library_body", "messages", "operators", "patterns", "values"]
+__all__ = [
+    "calls",
+    "check_package",
+    "closures",
+    "library_body",
+    "messages",
+    "operators",
+    "patterns",
+    "values",
+]
 
 
 def check_package(package: Package) -> None:

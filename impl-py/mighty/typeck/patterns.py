@@ -7,7 +7,7 @@ from mighty.hir.items import Shape, field_types, in_library, is_core
 from mighty.hir.nodes import Expr, Pattern
 from mighty.hir.synthetic import bind
 from mighty.hir.types import BOOL, NEVER, REF, UNIT, UNKNOWN, USIZE, Ty, Var, resolve
-from mighty.typeck import exhaustiveness, properties
+from mighty.typeck import exhaustiveness, privacy, properties
 from mighty.typeck.checker import Checker, LoopContext, infers
 from mighty.typeck.control import Join, is_reply, loop_body
 from mighty.typeck.unify import is_number, is_open, unify
@@ -136,6 +136,8 @@ class _Matcher:
         }
         if variant is None:
             return nodes.Equals(span, nodes.Unresolved(span, "this pattern"))
+        for name, field in pattern.fields:
+            privacy.check_field(self.checker, variant.adt, name, field.span)
         unknown = [name for name in given if name not in declared]
         missing = [] if pattern.has_rest else [name for name in declared if name not in given]
         if variant.is_positional and (unknown or missing):
@@ -174,6 +176,8 @@ def _let(checker: Checker, let: nodes.Let, _: Ty | None) -> Expr:
     ty = let.declared or Var()
     if let.value and let.declared:
         let.value = checker.check(let.value, ty)
+        if ty.kind is types.FN and types.variables_in(ty.head):
+            checker.package.row_uses.append((checker.function, let.value, ty, True))
     elif let.value:
         value = checker.value(let.value)
         is_named = not isinstance(let.pattern, nodes.Wildcard)

@@ -110,7 +110,7 @@ def _is_unique(ty: Ty) -> bool:
 # The first part that forbids each of these, if there is one.
 part_against_cloning = _finder(lambda ty: _is_unique(ty) or is_capability(ty))
 part_against_sharing = _finder(_is_unique)
-part_against_capturing = _finder(lambda ty: ty.kind is not DYN and _is_unique(ty))
+part_with_mutable_reference = _finder(lambda ty: ty.kind is REF and ty.head)
 part_against_sending = _finder(lambda ty: ty.kind in (REF, POINTER, FN, DYN) or is_capability(ty))
 part_with_destructor = _finder(has_destructor)
 part_with_dyn = _finder(lambda ty: ty.kind is DYN)
@@ -144,6 +144,7 @@ part_against_order = _finder(
 )
 part_against_encoding = _finder(_has_only_identity, _parts_seen_by("to_json"))
 part_with_code = _finder(lambda ty: ty.kind in (DYN, FN), _parts_seen_by("equals"))
+part_that_drops_borrowing = _finder(lambda ty: has_destructor(ty) and may_borrow(ty))
 part_with_function = _finder(lambda ty: ty.kind is FN)
 # A reference through which another reference can be stored.
 part_that_keeps = _finder(lambda ty: ty.kind is REF and ty.head and may_borrow(ty.args[0]))

@@ -8,7 +8,7 @@ from mighty.hir.items import Adt, Function, Impl, Package, Trait
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import UNKNOWN, Ty, resolve
 from mighty.typeck import properties
-from mighty.typeck.unify import is_float, is_integer, is_number, match_generic, settle
+from mighty.typeck.unify import is_float, is_integer, is_number, match_generic, settle, unify
 
 # Traits that a type has by its structure, with no impl. An attribute of each names its rule.
 _STRUCTURAL: dict[str, Callable[[Ty], object]] = {
@@ -213,6 +213,8 @@ def _check_against_trait(package: Package, impl: Impl, trait: Trait) -> None:
 def _same_signature(impl: Impl, method: Function, declared: Function) -> bool:
     mine, theirs = signature_of(method), signature_of(declared)
     own = mine.generics[len(impl.generics) :]
+    if ("constant" in method.attributes) != ("constant" in declared.attributes):
+        return False
     if method.syntax.qualifier == "unsafe" != declared.syntax.qualifier:
         return False
     if len(own) != len(theirs.generics) - 1 or len(mine.parameters) != len(theirs.parameters):
@@ -222,9 +224,10 @@ def _same_signature(impl: Impl, method: Function, declared: Function) -> bool:
             return False
     bindings = dict(zip(theirs.generics, [impl.target, *own], strict=True))
     pairs = zip([*mine.parameters, mine.result], [*theirs.parameters, theirs.result], strict=True)
+    if "constant" in method.attributes:
+        return unify(mine.result, types.substitute(theirs.result, bindings))
     return all(
-        settle(written) is types.substitute(settle(wanted), bindings)
-        or UNKNOWN in (written, wanted)
+        unify(settle(written), types.substitute(settle(wanted), bindings))
         for written, wanted in pairs
     )
 
@@ -234,7 +237,7 @@ def _why_not_dynamic(method: Function) -> str | None:
     if len(signature.generics) > 1:
         return "is generic"
     if not method.is_method:
-        return "takes no `self`"
+        return "is a constant" if "constant" in method.attributes else "takes no `self`"
     others = [*signature.parameters[1:], signature.result]
     mentions_self = any(types.mentions(ty, signature.generics[0]) for ty in others)
     return "mentions `Self`" if mentions_self else None

@@ -4,12 +4,13 @@ import math
 
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import counted, did_you_mean
+from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
 from mighty.hir.items import Shape, Variant, field_types, has_attribute, in_library, is_core
 from mighty.hir.nodes import Expr
 from mighty.hir.signatures import MAX_ARRAY_LENGTH, fits_an_array, signature_of
 from mighty.hir.types import ADT, REF, UNKNOWN, USIZE, Ty, Var, resolve
-from mighty.typeck import properties
+from mighty.typeck import privacy, properties
 from mighty.typeck.checker import Checker, infers, useful
 from mighty.typeck.control import Join
 from mighty.typeck.generics import instantiate
@@ -160,12 +161,21 @@ def _construct(checker: Checker, node: nodes.Construct, hint: Ty | None) -> Expr
     is_sealed = adt.shape is Shape.SUPERVISOR or (
         in_library(adt.module) and adt.shape is Shape.STRUCT
     )
+    if is_core(node.ty, "Bytes") and checker.is_unsafe and checker.package.library:
+        parts = [value for _, _, value in node.fields]
+        return checker.typed(checker.unresolved(node.span, "Bytes { .. }", [], parts), node.ty)
+    if properties.is_capability(node.ty) and checker.package.library:
+        message = f"a `{adt.name}` cannot be made, since it is a capability"
+        return checker.fail(Code.CAP_NAME_UNBOUND, node.span, message, "take one as a parameter")
     if is_sealed and checker.package.library and checker.function is not adt.start:
         return checker.fail(Code.NOT_A_STRUCT, node.span, f"`{adt.name}` has no public fields")
     declared = dict(zip(variant.fields, field_types(node.ty, variant.index), strict=True))
     if not _check_field_names(checker, node, variant):
         untyped = [value for _, _, value in node.fields]
         return checker.typed(checker.unresolved(node.span, adt.name, [], untyped), node.ty)
+    written = {name: at for name, at, _ in node.fields}
+    for name in adt.marked_fields:
+        privacy.check_field(checker, adt, name, written.get(name, node.span))
     node.fields = [(name, at, checker.check(e, declared[name])) for name, at, e in node.fields]
     if node.base:
         node.base = checker.check(node.base, node.ty)
@@ -209,14 +219,16 @@ def _check_field_names(checker: Checker, node: nodes.Construct, variant: Variant
     return not missing and len(seen) == len(given) and seen <= variant.fields.keys()
 
 
-def find_field(checker: Checker, target: Expr, name: str) -> Expr | None:
-    """Looks through references and boxes."""
+def find_field(checker: Checker, target: Expr, name: str, span: Span | None) -> Expr | None:
+    """Looks through references and boxes. With a span, the field must be visible."""
     while name not in (names := _field_names(checker, ty := resolve(target.ty))):
         if ty.kind is not REF and not is_core(ty, "Box"):
             return None
         target = checker.deref(target)
     if ty.kind is ADT and ty.head.start:
         checker.inference.check_now(ty.head.start)  # only that says what the children are
+    if ty.kind is ADT and span:
+        privacy.check_field(checker, ty.head, name, span)
     index = names.index(name)
     return checker.field(target, index, name, field_types(ty)[index])
 
@@ -253,7 +265,7 @@ def not_yet_known(checker: Checker, typed: Expr) -> Expr:
 @infers(nodes.Field)
 def _field(checker: Checker, node: nodes.Field, _: Ty | None) -> Expr:
     target = checker.infer(node.target)
-    if found := find_field(checker, target, node.name):
+    if found := find_field(checker, target, node.name, node.span):
         found.span = node.span
         return found
     target = checker.through_references(target)
