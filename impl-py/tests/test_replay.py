@@ -138,3 +138,12 @@ def test_a_seed_settles_a_race_between_clients(mighty):
     first, again = (mighty("run", "--seed=5", "p.mty", files={"p.mty": CROWD}) for _ in range(2))
     assert first.stdout.count("Ok(") == 30
     assert first.stdout == again.stdout
+
+
+def test_a_trace_with_a_field_of_the_wrong_type_is_called_damaged(mighty, tmp_path):
+    mighty("run", "--record=t", "p.mty", files={"p.mty": "fn main() { log(std.time.now()) }"})
+    whole = (tmp_path / "t").read_text()
+    for old, new in (('"value"', '"other"'), ('"arguments": []', '"arguments": 1')):
+        files = {"t": whole.replace(old, new)}
+        ran = mighty("replay", "t", "--byte-identical", "--program=p.mty", files=files)
+        assert ran.stderr.startswith("error: t is damaged")

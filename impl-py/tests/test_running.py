@@ -169,3 +169,10 @@ def test_files_and_folders_are_changed_by_name_and_inside_the_sandbox(mighty, tm
     assert result.stderr.startswith("trap MT5015: the sandbox does not allow writing open/../kept")
     assert (tmp_path / "kept").read_text() == "safe"
     assert not (tmp_path / "open/link").is_symlink()
+
+
+def test_nothing_is_printed_into_a_file_that_takes_a_closed_streams_number(mighty, tmp_path):
+    (tmp_path / "p.mty").write_text('fn main() { log("out"); eprintln("err") }')
+    command = ["sh", "-c", '"$@" >&- 2>&-', "sh", sys.executable, "-m", "mighty", "run"]
+    assert subprocess.run([*command, "--record=t", "p.mty"], cwd=tmp_path).returncode == 0
+    assert mighty("replay", "t", "--byte-identical", "--program=p.mty").returncode == 0

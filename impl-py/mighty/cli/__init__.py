@@ -16,6 +16,10 @@ INTERNAL_ERROR = 70  # EX_SOFTWARE
 
 
 def entry() -> NoReturn:
+    # The next file opened would take a closed stream's number, and be printed into.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     exit_with(sys.argv[1:])
 
 

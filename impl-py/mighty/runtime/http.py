@@ -69,9 +69,12 @@ class _Peer:
                 if self.connection.they_are_waiting_for_100_continue:
                     await self.send(h11.InformationalResponse(status_code=100, headers=[]))
                 with trio.move_on_after(_PATIENCE) as silence:
-                    self.connection.receive_data(bytes(await self.stream.receive_some()))
+                    data = bytes(await self.stream.receive_some())
                 if silence.cancelled_caught:
                     raise NetworkError(f"nothing came for {_PATIENCE} seconds")
+                if not (data or head or self.connection.trailing_data[0]):
+                    return None
+                self.connection.receive_data(data)
             elif isinstance(event, h11.Request | h11.Response):
                 head = event
                 if not (self.is_head or getattr(head, "status_code", 0) in _WITHOUT_BODY):

@@ -6,6 +6,7 @@ A socket is known to the program by a number, written as text.
 import contextlib
 import errno
 import itertools
+import ssl
 import weakref
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
@@ -46,6 +47,9 @@ def _reason(error: BaseException) -> str:
         error = cause
     if isinstance(error, trio.ClosedResourceError):
         return "the socket is closed"
+    if isinstance(error, ssl.SSLError):
+        why = getattr(error, "verify_message", None) or error.reason or "it failed"
+        return f"TLS: {why.lower().replace('_', ' ')}"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.rpartition(": ")[2]
     return str(error) or "the connection failed"
