@@ -7,12 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, conforming, report, running
+from benchmarks import compiling, conforming, containers, report, running
 from benchmarks.figures import Results, Setting
 from benchmarks.timing import BenchmarkError
 
 GROUPS = {
     "workloads": running.workloads,
+    "containers": containers.containers,
     "check": compiling.check,
     "start": compiling.start,
     "first-output": compiling.first_output,

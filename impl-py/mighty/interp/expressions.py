@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, assert_never
 
 from mighty.diagnostics.source import Span
 from mighty.hir import types
-from mighty.hir.items import is_enum
+from mighty.hir.items import is_core, is_enum
 from mighty.hir.types import Ty
-from mighty.interp import c_layouts, operators, templates
-from mighty.interp.primitives import TEMPLATES, WRAPPING, Template
+from mighty.interp import c_layouts, operators, options, shortening, styles, templates
+from mighty.interp.primitives import OPTIONAL, TEMPLATES, WRAPPING, Template
 from mighty.interp.ranges import Ranges, exact, fits
 from mighty.runtime.host import STR_ENCODING
 from mighty.sir import nodes as sir
 from mighty.sir.shapes import is_dynamic, is_tag_only
+from mighty.sir.uses import library_name, may_change
 
 if TYPE_CHECKING:
     from mighty.interp.translate import Translation
@@ -31,10 +32,16 @@ class Expressions:
         self.names = {x: f"v{n}" for n, x in enumerate((*function.parameters, *function.locals))}
         self.prefix = prefix
         self.temporaries = 0
+        self.items: dict[sir.Place, str] = {}  # for a loop's counter, the element that it is at
 
     @cached_property
     def ranges(self) -> Ranges:
         return Ranges(self.function, self.facts.boxed)
+
+    @cached_property
+    def bare(self) -> set[sir.Local]:
+        """The variables that hold bare Options."""
+        return options.bare_locals(self.function, self.program.drops, self._makes_bare)
 
     def fresh(self) -> str:
         """A variable for use within one statement."""
@@ -70,7 +77,7 @@ class Expressions:
         match place:
             case sir.Local():
                 return (self.variable(place), "0") if place in self.facts.boxed else None
-            case sir.Field():
+            case sir.Field() if not self.bare_variable(place.base):
                 return self.place(place.base), str(place.index + is_enum(place.base.ty))
             case sir.Unbox() if not self.facts.is_steady(place.base.ty):
                 return self.place(place.base), "0"
@@ -99,6 +106,24 @@ class Expressions:
         return f"(_ if (_ := {index}) >= 0 else {self.located(place.site, 'out_of_range()')})"
 
     def place(self, place: sir.Place) -> str:
+        """To read it."""
+        if (
+            self.facts.shortens
+            and isinstance(place, sir.Field)
+            and is_core(place.base.ty, "String")
+        ):
+            template = "{0}[0] if {0}[0].__class__ is str else settled({0})"
+            return f"({templates.filled(template, [self.place(place.base)], self.fresh)})"
+        held = self.target(place)
+        return options.as_list(held) if self.bare_variable(place) else held
+
+    def target(self, place: sir.Place) -> str:
+        """To assign it."""
+        if isinstance(place, sir.Index) and isinstance(place.index, sir.Read):
+            if item := self.items.get(place.index.place):
+                return item
+        if bare := self.bare_variable(place.base if isinstance(place, sir.Field) else place):
+            return bare
         if slot := self.slot(place):
             subscript = f"{slot[0]}[{slot[1]}]"
             return (
@@ -111,12 +136,52 @@ class Expressions:
         assert isinstance(place, sir.Deref)
         return self.value(place.pointer)
 
+    def bare_variable(self, place: sir.Place) -> str | None:
+        local = options.local_of(place)
+        is_bare = local and options.is_option(local.ty) and local in self.bare
+        return self.variable(local) if local and is_bare else None
+
+    def _makes_bare(self, option: sir.Expr) -> bool:
+        if not isinstance(option, sir.Call):
+            return isinstance(option, sir.Make)
+        if isinstance(option.target, sir.Function):
+            return bool(self.module.template_of(option.target, gives_bare=True))
+        return library_name(option.target) in OPTIONAL
+
+    def _comes_bare(self, option: sir.Expr) -> bool:
+        """Whether its bare form is the cheaper."""
+        if isinstance(option, sir.Lend):
+            return self._comes_bare(option.value)
+        if isinstance(option, sir.Read | sir.Borrow):
+            return bool(self.bare_variable(option.place)) and not self._clones(option)
+        return is_core(option.ty, "Option") and self._makes_bare(option)
+
+    def bare_value(self, option: sir.Expr) -> str:
+        match option:
+            case _ if not self._comes_bare(option):
+                return options.as_bare(self.value(option))
+            case sir.Lend():
+                return self.bare_value(option.value)
+            case sir.Make():
+                return self.value(option.fields[0]) if option.fields else "..."
+            case sir.Read() | sir.Borrow():
+                return self.target(option.place)
+        assert isinstance(option, sir.Call)
+        return self._call(option, gives_bare=True)
+
+    def value_for(self, place: sir.Place, node: sir.Expr) -> str:
+        return self.bare_value(node) if self.bare_variable(place) else self.value(node)
+
     def value(self, node: sir.Expr) -> str:
         match node:
             case sir.Read():
                 return self._read(node)
             case sir.Const():
                 return _constant(node)
+            case sir.Binary(operator="==", left=sir.Tag(place=at), right=sir.Const(value=tag)) if (
+                bare := self.bare_variable(at)
+            ):
+                return f"({bare} is {'' if tag else 'not '}...)"
             case sir.Binary():
                 return operators.binary(self, node)
             case sir.Call():
@@ -155,12 +220,30 @@ class Expressions:
         tag = [str(node.variant)] if is_enum(node.ty) else []
         return f"[{', '.join([*tag, *[self.value(field) for field in node.fields]])}]"
 
+    def _clones(self, node: sir.Read | sir.Borrow) -> bool:
+        is_clone = isinstance(node, sir.Read) and node.mode is sir.Mode.CLONE
+        return is_clone and node.ty in self.program.clones and not self.facts.is_frozen(node.ty)
+
+    def _shallow_copy(self, ty: Ty) -> str | None:
+        """For a value whose parts can all be shared."""
+        if ty.kind is types.ARRAY or is_core(ty, "Vec") or is_core(ty, "Map"):
+            parts = list(ty.args)
+        elif ty.kind is types.TUPLE or (ty.kind is types.ADT and ty.head.module.package.library):
+            parts = [field for fields in self.program.shapes.variants(ty) for field in fields]
+        elif is_core(ty, "Option") or (is_core(ty, "String") and not self.facts.shortens):
+            parts = list(ty.args)
+        else:
+            return None
+        is_shared = all(not self.is_list(part) or self.facts.is_frozen(part) for part in parts)
+        return "{0}.copy()" if is_shared else None
+
     def _read(self, node: sir.Read) -> str:
         place = node.place
-        if node.mode is sir.Mode.CLONE and node.ty in self.program.clones:
-            if not self.facts.is_frozen(node.ty):
-                return f"{self.module.name_of(self.program.clones[node.ty])}({self.place(place)})"
-        elif node.mode is sir.Mode.MOVE:
+        if self._clones(node):
+            if template := self._shallow_copy(node.ty):
+                return template.format(self.place(place))
+            return f"{self.module.name_of(self.program.clones[node.ty])}({self.place(place)})"
+        if node.mode is sir.Mode.MOVE:
             slot = self.slot(place) if node.ty in self.program.drops else None
             if slot:
                 return f"take({slot[0]}, {slot[1]})"
@@ -189,7 +272,7 @@ class Expressions:
     def instantiated(self, template: Template, arguments: Sequence[Ty]) -> str:
         if isinstance(template, str):
             return template
-        return template(templates.Instance(self.program, arguments))
+        return template(templates.Instance(self.program, arguments, self.facts.shortens))
 
     def _primitive(self, call: sir.Call, target: sir.Primitive) -> str:
         if symbol := WRAPPING.get(target.name):
@@ -198,13 +281,15 @@ class Expressions:
                 return f"{{0}} {symbol} {{1}}"
         if target.name == "Box.new" and self.facts.is_steady(call.ty):
             return "{0}"
+        if target.name == "parse_quickly" and "charged" in self.facts.primitives:
+            return "..."  # the library's reader is charged for each part
         if target.name == "Map.new":
             if part := templates.part_against_freezing(self.program, target.type_arguments[0]):
                 self.module.refuse(f"keys that hold `{part}`", self.program.entry.span)
         return self.instantiated(TEMPLATES[target.name], target.type_arguments)
 
     def _lookup_with_fallback(self, call: sir.Call) -> str | None:
-        """`map.get(key).unwrap_or(value)` needs no Option."""
+        """`map.get(key).unwrap_or(value)` needs no test."""
         match call.arguments:
             case [sir.Call() as get, fallback] | [sir.Lend(value=sir.Call() as get), fallback]:
                 names = library_name(call.target), library_name(get.target)
@@ -215,20 +300,42 @@ class Expressions:
                     and not self.is_list(call.ty)
                 ):
                     table, key = map(self.value, get.arguments)
-                    key = templates.Instance(self.program, [get.arguments[1].ty]).key(key)
+                    key = self.instantiated(lambda of: of.key(key), [get.arguments[1].ty])
                     return f"{table}.get({key}, {self.value(fallback)})"
         return None
 
-    def _call(self, call: sir.Call) -> str:
-        target, module = call.target, self.module
-        if fused := self._lookup_with_fallback(call):
-            return fused
-        arguments = [self.value(argument) for argument in call.arguments]
-        template = module.template_of(target) if isinstance(target, sir.Function) else None
-        if isinstance(target, sir.Primitive):
+    def _template_and_arguments(
+        self, call: sir.Call, *, gives_bare: bool
+    ) -> tuple[str | None, list[str]]:
+        target, first = call.target, call.arguments[0] if call.arguments else None
+        template, leading = None, []
+        if isinstance(target, sir.Function) and first and (styled := styles.shortcut(call)):
+            template, test, style = styled
+            if test != "True":
+                general = f"{self.module.name_of(target)}({{0}}, {style})"
+                template += f" if {test} else {general}"
+            return template, [self.value(first)]
+        if isinstance(target, sir.Function):
+            if first and options.is_option(first.ty) and self._comes_bare(first):
+                template = self.module.template_of(target, gives_bare=gives_bare, takes_bare=True)
+                leading = [self.bare_value(first)] if template else []
+            template = template or self.module.template_of(target, gives_bare=gives_bare)
+        elif isinstance(target, sir.Primitive):
             template = self._primitive(call, target)
+            if target.name in OPTIONAL and not gives_bare:
+                template = options.as_list(template)
+        if isinstance(first, sir.Borrow) and library_name(target) in shortening.ANSWERS:
+            leading = [self.target(first.place)]
+        return template, [*leading, *map(self.value, call.arguments[len(leading) :])]
+
+    def _call(self, call: sir.Call, *, gives_bare: bool = False) -> str:
+        target, module = call.target, self.module
+        if not gives_bare and (fused := self._lookup_with_fallback(call)):
+            return fused
+        template, arguments = self._template_and_arguments(call, gives_bare=gives_bare)
         if template:
-            written = templates.filled(template, arguments, self.fresh)
+            is_inert = not _may_change(call)
+            written = templates.filled(template, arguments, self.fresh, is_inert=is_inert)
             return written if templates.is_atom(written) else self.located(call.site, written)
         now = "" if self.facts.agents_wait else "_now"
         if isinstance(target, sir.Function):
@@ -247,11 +354,15 @@ class Expressions:
         return self.located(call.site, f"{prefix}{callee}({', '.join(arguments)})")
 
 
-def library_name(target: sir.Target) -> str | None:
-    """Without its type arguments."""
-    if isinstance(target, sir.Function) and target.in_library:
-        return target.name.partition("[")[0]
-    return target.name if isinstance(target, sir.Primitive) else None
+def _may_change(call: sir.Call) -> bool:
+    """Reading through a mutable reference changes nothing, but handing one on may."""
+    nodes = sir.subtree(*call.arguments)
+    followed = {node.pointer for node in nodes if isinstance(node, sir.Deref)}
+    return any(
+        may_change(node)
+        for node in nodes
+        if isinstance(node, sir.Read | sir.Borrow) and node not in followed
+    )
 
 
 def _tuple(items: list[str]) -> str:

@@ -5,8 +5,12 @@ from collections import defaultdict
 from mighty.hir import types
 from mighty.hir.items import in_library
 from mighty.hir.types import Ty
-from mighty.interp import host_primitives
+from mighty.interp import host_primitives, shortening
 from mighty.sir import nodes as sir
+
+
+def moved_from(value: sir.Expr) -> sir.Place | None:
+    return value.place if isinstance(value, sir.Read) and value.mode is sir.Mode.MOVE else None
 
 
 class Facts:
@@ -15,11 +19,13 @@ class Facts:
         self.primitives: set[str] = set()
         self.boxed: set[sir.Local] = set()  # mutably borrowed, and not lists
         self.addressed: set[sir.Function] = set()
+        self.extended: set[sir.Local] = set()  # texts that are moved, to be appended to
         self._changed: set[Ty] = set()
         self._frozen: dict[Ty, bool] = {}
         self._targets: dict[sir.Function, list[sir.Target]] = defaultdict(list)
         for function in program.functions:
             self._scan(function)
+        self.shortens = bool(self.primitives & shortening.PRIMITIVES)
         self.agents_wait = bool(self.primitives & host_primitives.MAKES_AGENTS_WAIT)
         self.waiting: set[sir.Function] = set()
         self.closures_wait = False
@@ -27,14 +33,14 @@ class Facts:
             self._find_waiting()
 
     def _scan(self, function: sir.Function) -> None:
-        for statement in sir.statements(function.body):
-            if isinstance(statement, sir.Assign) and not isinstance(statement.place, sir.Local):
-                self._change(statement.place, itself=isinstance(statement.place, sir.Deref))
         for node in sir.trees(function):
             if isinstance(node, sir.Call):
                 self._targets[function].append(node.target)
                 if isinstance(node.target, sir.Primitive):
                     self.primitives.add(node.target.name)
+                    if node.target.name == "concatenate":
+                        if isinstance(text := moved_from(node.arguments[0]), sir.Local):
+                            self.extended.add(text)
             elif isinstance(node, sir.Address):
                 self.addressed.add(node.function)
             elif isinstance(node, sir.Borrow) and node.ty.head:
@@ -43,6 +49,12 @@ class Facts:
                     node.place.ty
                 ):
                     self.boxed.add(node.place)
+        for statement in sir.statements(function.body):
+            if isinstance(statement, sir.Assign):
+                if not isinstance(statement.place, sir.Local):
+                    self._change(statement.place, itself=isinstance(statement.place, sir.Deref))
+                elif statement.place in self.extended and (text := moved_from(statement.value)):
+                    self._change(text, itself=False)
 
     def _change(self, place: sir.Place, *, itself: bool) -> None:
         if itself:

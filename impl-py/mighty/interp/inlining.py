@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from mighty.hir.types import UNIT
 from mighty.interp.expressions import Expressions
-from mighty.interp.templates import binding, is_atom
+from mighty.interp.templates import binding, first_use, is_atom
 from mighty.sir import nodes as sir
+from mighty.sir.uses import Uses
 
 if TYPE_CHECKING:
     from mighty.interp.translate import Translation
@@ -20,10 +21,17 @@ class _NoExpressionError(Exception):
     pass
 
 
-def template_of(module: Translation, function: sir.Function, prefix: str) -> str | None:
+class Form(NamedTuple):
+    function: sir.Function
+    gives_bare: bool
+    takes_bare: bool
+
+
+def template_of(module: Translation, form: Form, prefix: str) -> str | None:
     """None unless it is short and has no loop, drop or store. Its variables start with `prefix`."""
+    function = form.function
     statements = list(sir.statements(function.body))
-    if not function.in_library or function in module.facts.waiting:
+    if function in module.facts.waiting:
         return None
     if len(statements) > _MAX_STATEMENTS:
         return None
@@ -31,16 +39,22 @@ def template_of(module: Translation, function: sir.Function, prefix: str) -> str
         if local in module.facts.boxed or local.ty in module.program.drops:
             return None
     try:
-        template = _Inliner(module, function, prefix).rest(function.body)
+        template = _Inliner(module, form, prefix).rest(function.body)
     except _NoExpressionError:
         return None
     return template if len(template) <= _MAX_LENGTH else None
 
 
 class _Inliner(Expressions):
-    def __init__(self, module: Translation, function: sir.Function, prefix: str) -> None:
-        super().__init__(module, function, prefix)
-        self.names = {each: f"{{{index}}}" for index, each in enumerate(function.parameters)}
+    def __init__(self, module: Translation, form: Form, prefix: str) -> None:
+        super().__init__(module, form.function, prefix)
+        parameters = form.function.parameters
+        self.names = {each: f"{{{index}}}" for index, each in enumerate(parameters)}
+        self.gives_bare = form.gives_bare
+        if form.takes_bare:
+            if Uses(form.function).is_changed_in_place(parameters[0]):
+                raise _NoExpressionError
+            self.bare.add(parameters[0])
         self.allowance = 2 * _MAX_STATEMENTS  # what follows an `if` is repeated in each branch
 
     def rest(self, body: list[sir.Statement]) -> str:
@@ -49,13 +63,15 @@ class _Inliner(Expressions):
         match body:
             case _ if self.allowance < 0:
                 raise _NoExpressionError
+            case [sir.Return(value=value), *_] if self.gives_bare:
+                return self.bare_value(value)
             case [sir.Return(value=value), *_] | [sir.Evaluate(value=value), sir.Unreachable(), *_]:
                 return self.value(value)
             case [sir.Evaluate(value=value), *later]:
                 first, then = self.value(value), self.rest(later)
                 return first if then == "None" and value.ty is UNIT else f"({first}, {then})[1]"
             case [sir.Assign(place=sir.Local(is_global=False) as local, value=value), *later]:
-                return self._with(local, self.value(value), later)
+                return self._with(local, self.value_for(local, value), later)
             case [sir.If() as ladder, *later]:
                 return self._choice(ladder, later)
         raise _NoExpressionError
@@ -68,10 +84,18 @@ class _Inliner(Expressions):
         self.names = before
         if name == value or then == name:
             return value if then == name else then
+        if (at := first_use(then, name)) is not None:
+            return f"{then[:at]}({name} := {value}){then[at + len(name) :]}"
         return f"({then} if {binding(name, value)} else 0)"
 
     def _choice(self, ladder: sir.If, later: list[sir.Statement]) -> str:
         branches, otherwise = self.live_branches(ladder)
         choices = [f"{self.rest([*body, *later])} if {test} else " for test, body in branches]
         last = self.rest([*otherwise, *later])
+        if (
+            len(choices) == 1
+            and last == "False"
+            and choices[0] == f"True if {branches[0][0]} else "
+        ):
+            return branches[0][0]
         return f"({''.join(choices)}{last})" if choices else last

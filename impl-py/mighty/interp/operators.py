@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mighty.interp.expressions import Expressions
 
 _TRUTHS = ("False", "True")
+_SLOW_TO_COMPARE = 2**30  # from here on, CPython has no quick way
 
 
 def binary(writer: Expressions, node: sir.Binary) -> str:
@@ -78,6 +79,8 @@ def _checked(writer: Expressions, node: sir.Binary | sir.Unary, result: str, fou
     tests = [f">= {least}"] * (found[0] < least) + [f"<= {greatest}"] * (found[1] > greatest)
     if not tests:
         return f"({result})"
+    if len(tests) == 2 and -least >= _SLOW_TO_COMPARE:
+        tests = [f".bit_length() <= {greatest.bit_length()} or _ == {least}"]
     return f"(_ if (_ := {result}) {' and _ '.join(tests)} else {_overflow(writer, node)})"
 
 
@@ -124,4 +127,9 @@ def cast(writer: Expressions, node: sir.Cast) -> str:
         return f"(+{operand})"
     if source not in types.WIDTHS or fits(writer.ranges.of(node.operand), target):
         return operand
+    if types.WIDTHS[source][0] <= types.WIDTHS[target][0]:
+        # Seldom does such a cast change the value, and wrapping makes a long integer.
+        least, greatest = types.bounds_of(target)
+        test = f"<= {greatest}" if least else ">= 0"
+        return f"(_ if (_ := {operand}) {test} else {wrapped('_', target)})"
     return f"({wrapped(operand, target)})"

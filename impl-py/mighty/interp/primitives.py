@@ -35,7 +35,7 @@ def _fits(expression: str, ty: Ty) -> str:
 
 
 def _checked(symbol: str) -> Template:
-    return lambda of: f"[0, _] if {_fits(f'(_ := {{0}} {symbol} {{1}})', of.ty)} else [1]"
+    return lambda of: f"_ if {_fits(f'(_ := {{0}} {symbol} {{1}})', of.ty)} else ..."
 
 
 def _unsigned(ty: Ty) -> str:
@@ -55,10 +55,6 @@ def _wrapping(symbol: str) -> Template:
 _NUMBERS: dict[str, Template] = {
     **{name: _wrapping(symbol) for name, symbol in WRAPPING.items()},
     "product_overflows": lambda of: f"not {_fits('{0} * {1}', of.ty)}",
-    "Int.checked_add": _checked("+"),
-    "Int.checked_sub": _checked("-"),
-    "Int.checked_mul": _checked("*"),
-    "Int.checked_pow": lambda of: f"checked_power({{0}}, {{1}}, {_bounds(of.ty)})",
     "Int.count_ones": lambda of: f"{_unsigned(of.ty)}.bit_count()",
     "Int.leading_zeros": lambda of: f"{types.WIDTHS[of.ty][0]} - {_unsigned(of.ty)}.bit_length()",
     "square_root": lambda of: (
@@ -78,8 +74,6 @@ _NUMBERS: dict[str, Template] = {
     "shortest_f64": "shortest_f64({0})",
     "fixed_digits": "format({0}, '.%df' % {1})",
     "Int.describe": "str({0})",
-    "read_decimal": lambda of: f"read_decimal({{0}}, {_bounds(of.ty)})",
-    "read_f64": "read_f64({0})",
     "Range.collect": "numbers_between({0}[0], {0}[1] + {0}[2])",
     "stepping": "range({0}, {1} + 1, {2})",
 }
@@ -98,16 +92,26 @@ _MEMORY: dict[str, Template] = {
     "compare_plain": "{0} == {1}",
     **{f"compare_plain{symbol}": f"{{0}} {symbol} {{1}}" for symbol in ("<", "<=", ">", ">=")},
 }
+
+
+def _negated(item: str, of: Instance) -> str:
+    """Python's heap gives up its least first, and ours its greatest."""
+    if not of.is_list(0):
+        return f"-{item}"
+    [fields] = of.program.shapes.variants(of.ty)
+    return f"[-(_ := {item})[0]{''.join(f', -_[{at}]' for at in range(1, len(fields)))}]"
+
+
 _SEQUENCES: dict[str, Template] = {
     "Vec.new": "[]",
     "Vec.push": "{0}.append({1})",
-    "Vec.pop": "[0, {0}.pop()] if {0} else [1]",
     "Vec.make_room": "None",
     "Vec.make_room_for": "None",
     "Vec.take_last": "{0}.pop()",
     "Vec.put": "{0}.insert({1}, {2})",
     "Vec.extract": "{0}.pop({1})",
     "Vec.extend_plain": "{0}.extend({1})",
+    "Vec.cut": "({0}[{1}:{2}], {0}.__delitem__(slice({1}, {2})))[0]",
     "Vec.forget_from": "{0}.__delitem__(slice({1}, None))",
     "Vec.free_storage": "None",
     "Slice.len": "len({0})",
@@ -123,6 +127,13 @@ _SEQUENCES: dict[str, Template] = {
     "copy_plain": "[*{0}]",
     "vec_of": "{0}",
     "repeated_plain": "repeated([{0}], {1})",
+    "plain_lower_bound": "bisect.bisect_left({0}, {1})",
+    "chosen": "{1} if {0} else {2}",
+    "move_run": "{0}.__setitem__(slice({3}, {3} + {2} - {1}), {0}[{1}:{2}])",
+    "as_texts": "{0}",
+    "BinaryHeap.push_numbers": lambda of: f"heapq.heappush({{0}}[0], {_negated('{1}', of)})",
+    "BinaryHeap.take_numbers": lambda of: _negated("heapq.heappop({0}[0])", of),
+    "BinaryHeap.numbers_at": lambda of: _negated("{0}[0][{1}]", of),
     "window": "Window({0}, {1}, {2})",
 }
 
@@ -156,17 +167,17 @@ _MAPS: dict[str, Template] = {
     "Map.new": "dict()",
     "Map.len": "len({0})",
     "Map.contains_key": lambda of: f"{of.key('{1}')} in {{0}}",
-    "Map.lookup": _with_key("[0, {0}[_]] if KEY in {0} else [1]"),
-    "Map.put": _inserted,
-    "Map.exchange": _inserted,
-    "Map.extract": lambda of: f"extracted({{0}}, {of.key('{1}')})",
+    "Map.pairs": "[*map(list, {0}.items())]",
+    "Set.add_all": lambda of: f"{{0}}[0].update(dict.fromkeys({of.each_key('{1}')}))",
+    "Set.merge": "{0}[0].update({1}[0])",
+    "Set.selected": "[selected({0}[0], {1}[0], {2})]",
     "Map.drain": "vacated({0})",
     "Map.held_keys": lambda of: of.keys("{0}"),
     "Map.held_values": "[*{0}.values()]",
     "Map.copy_table": "{0}.copy()",
     "map_entry": _entry("{0}[_]"),
+    "Map.place_of": _entry_to_change,
     "map_entry_mut": _entry_to_change,
-    "plain_found": "{0}",
     "plain_held": "{0}",
 }
 _BYTES = "{0}.encode('latin-1')"
@@ -177,12 +188,23 @@ _TEXT: dict[str, Template] = {
     "next_special": "next_special({0}, {1})",
     "Str.len": "len({0})",
     "Str.bytes": f"[*{_BYTES}]",
-    "Str.chars": "[*map(ord, characters({0}))]",
-    "Str.char_count": "len(characters({0}))",
+    "Str.chars": "[*({0}.encode() if {0}.isascii() else map(ord, characters({0})))]",
+    "Str.char_count": "len({0} if {0}.isascii() else indexable({0}))",
     "Str.is_ascii": "{0}.isascii()",
     "Str.byte": "ord({0}[{1}])",
     "Str.part": "{0}[{1}:{2}]",
-    "Str.skip": "skip_letters({0}, {1}, {2})",
+    "Str.letters": "{0}[{1}:{1} + {2}] if {0}.isascii() else utf8(indexable({0})[{1}:{1} + {2}])",
+    "Str.holds": "{1} in {0}",
+    "Str.begins": "{0}.startswith({1})",
+    "Str.ends": "{0}.endswith({1})",
+    "Str.occurrences": "{0}.count({1}) if {1} else 0",
+    "Str.replaced": "{0}.replace({1}, {2}, {3}) if {1} else {0}",
+    "String.shorten": "shortened({0}, {1})",
+    "Json.compact": "written_json({0})",
+    "Char.is_alphabetic": "chr({0}).isalpha()",
+    "Char.is_uppercase": "chr({0}).isupper()",
+    "Char.is_lowercase": "chr({0}).islower()",
+    "Char.is_whitespace": "chr({0}) in WHITE_SPACE",
     "Str.has_at": "{0}.startswith({1}, {2})",
     "Str.search": "{0}.find({1}, {2})",
     "Str.search_back": "{0}.rfind({1})",
@@ -202,6 +224,43 @@ _TEXT: dict[str, Template] = {
 }
 
 
+def _decimal(of: Instance) -> str:
+    digits = len(str(types.bounds_of(of.ty)[1]))
+    general = f"read_decimal({{0}}, {_bounds(of.ty)})"
+    return f"int({{0}}) if {{0}}.isdecimal() and len({{0}}) < {digits} else {general}"
+
+
+def _found(of: Instance) -> str:
+    return f"{{0}}.get({of.key('{1}')}, ...)"
+
+
+# These give a bare Option.
+OPTIONAL: dict[str, Template] = {
+    "Int.checked_add": _checked("+"),
+    "Int.checked_sub": _checked("-"),
+    "Int.checked_mul": _checked("*"),
+    "Int.checked_pow": lambda of: f"checked_power({{0}}, {{1}}, {_bounds(of.ty)})",
+    "read_decimal": _decimal,
+    "read_f64": "read_f64({0})",
+    "Vec.pop": "{0}.pop() if {0} else ...",
+    "least_plain": "min({0}, default=...)",
+    "greatest_plain": "max({0}, default=...)",
+    "Map.lookup": _found,
+    "Map.lookup_by": _found,
+    "Map.vacate": _found,
+    "Map.get_plain": _found,
+    "Map.put": _inserted,
+    "Map.exchange": _inserted,
+    "Map.extract": lambda of: f"extracted({{0}}, {of.key('{1}')})",
+    "Map.discard": lambda of: f"{{0}}.pop({of.key('{1}')}, ...)",
+    "Map.oldest": lambda of: f"{of.thawed('next(iter({0}))')} if {{0}} else ...",
+    "Str.letter_at": "ord({0}[{1}]) if {0}.isascii() else letter_at({0}, {1})",
+    "String.pop": "popped({0}) if {0}[0] else ...",
+    "first_invalid": "first_invalid({0})",
+    "parse_quickly": "parsed_json({0}, {1})",
+}
+
+
 def _of_first_type(write: Callable[[Ty, bool], str]) -> Template:
     return lambda of: write(of.ty, of.is_list(0))
 
@@ -211,6 +270,7 @@ _HOST: dict[str, Template] = {
     for name, each in host_primitives.TEMPLATES.items()
 }
 TEMPLATES: dict[str, Template] = {**_NUMBERS, **_MEMORY, **_SEQUENCES, **_MAPS, **_TEXT, **_HOST}
+TEMPLATES |= OPTIONAL
 
 
 def _store(of: Instance) -> str:

@@ -250,6 +250,8 @@ class Ranges:
                 wrapped = exact(WRAPPING[name], *parts)
             case sir.Binary():
                 wrapped = exact("<<", *parts)
+            case sir.Call(target=sir.Primitive(name="chosen")):
+                return _hull(parts[1], parts[2])
             case sir.Cast() if node.operand.ty is BOOL:
                 return 0, 1
             case sir.Cast() if node.operand.ty in types.WIDTHS:

@@ -1,6 +1,7 @@
 """Runs a program on the interpreter, and reports its trap if it has one."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -37,7 +38,8 @@ def run(
     translation = Translation(program, counts_steps=step_budget is not None or seed is not None)
     destructors = Destructors(translation)
     source = translation.source()
-    code = compile(source, GENERATED_FILE, "exec")
+    with warnings.catch_warnings(action="ignore"):  # about tests of constants
+        code = compile(source, GENERATED_FILE, "exec")
     uses_c = translation.foreign_calls or "pointer_to" in source or "pointee(" in source
     if uses_c:
         from mighty.interp import foreign

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from mighty.diagnostics.source import Span
 from mighty.hir.items import is_core
-from mighty.interp.expressions import Expressions, library_name
+from mighty.hir.types import REF
+from mighty.interp.expressions import Expressions
+from mighty.interp.facts import moved_from
 from mighty.interp.primitives import STATEMENTS, Template
 from mighty.interp.templates import is_atom
 from mighty.sir import nodes as sir
+from mighty.sir.uses import library_name, may_change, nodes_in
 
 if TYPE_CHECKING:
     from mighty.interp.translate import Translation
@@ -168,27 +171,41 @@ class FunctionWriter(Expressions):
             match body:
                 case [sir.Assign(place=sir.Local() as copy, value=sir.Read(place=source)), *rest]:
                     counter, body = (copy, rest) if source is counter else (counter, body)
-            match body:
-                case [sir.Assign(place=sir.Local() as item, value=value, drops=False), *rest] if (
-                    item not in self.facts.boxed
-                    and self._is_element(value, counter)
-                    and counter not in _locals_in(rest)
-                ):
-                    heading = f"for {self.variable(item)} in {self.place(loop.high.place)}"
-                    self._loop(heading, rest, loop.site)
-                    return
+            if self._only_picks(counter, body, loop.high.place):
+                self.items[counter] = item = self.variable(counter)
+                match body:
+                    case [sir.Assign(place=sir.Local() as first, drops=False) as start, *rest] if (
+                        first not in self.facts.boxed
+                        and self.value_for(first, start.value) == item
+                        and counter not in _locals_in(rest)
+                    ):
+                        item, body = self.variable(first), rest
+                self._loop(f"for {item} in {self.place(loop.high.place)}", body, loop.site)
+                return
         ends = f"{self.value(loop.low)}, {self.value(loop.high)}{' + 1' * loop.inclusive}"
         self._loop(f"for {self.variable(loop.counter)} in range({ends})", loop.body, loop.site)
 
-    def _is_element(self, value: sir.Expr, counter: sir.Local) -> bool:
-        """Whether it is the very object that is at the counter."""
-        return any(
-            self.value(value) == self.place(node)
-            for node in sir.subtree(value)
-            if isinstance(node, sir.Index)
-            and isinstance(node.index, sir.Read)
-            and node.index.place is counter
-        )
+    def _only_picks(self, counter: sir.Local, body: list[sir.Statement], items: sir.Place) -> bool:
+        """Whether all that the counter does is choose the element to read."""
+        nodes = nodes_in(*body)
+        picks = [
+            node
+            for node in nodes
+            if isinstance(node, sir.Index) and isinstance(node.index, sir.Read)
+            if node.index.place is counter and self.place(node.base) == self.place(items)
+        ]
+        # Taking an element away, or lending its place, needs its index.
+        placed = {
+            node.place
+            for node in nodes
+            if isinstance(node, sir.Read | sir.Borrow) and may_change(node)
+            if node.ty in self.program.drops
+            or (node.ty.kind is REF and not self.is_list(node.place.ty))
+        }
+        placed |= {
+            each.place for each in sir.statements(body) if isinstance(each, sir.Assign | sir.Drop)
+        }
+        return len(picks) == nodes.count(counter) and placed.isdisjoint(picks)
 
     def _loop(self, heading: str, body: list[sir.Statement], site: Span) -> None:
         self.loops += 1
@@ -219,16 +236,9 @@ class FunctionWriter(Expressions):
 
     def _assign(self, statement: sir.Assign) -> None:
         place, value = statement.place, statement.value
-        if additions := _appended(place, value):
-            # CPython appends in place only to a string that nothing but a variable holds.
-            target, more = self.place(place), " + ".join(map(self.value, additions))
-            if is_atom(target):
-                self._line(f"{target} += {more}")
-            else:
-                self._line(f"text = {target}; {target} = None; text += {more}")
-                self._line(f"{target} = text")
+        written = self._extended_text(place, value) or self.value_for(place, value)
+        if isinstance(place, sir.Local) and written == self.target(place):
             return
-        written = self.value(value)
         if statement.drops:
             self._line(f"fresh = {written}")
             self._drop(place)
@@ -237,7 +247,34 @@ class FunctionWriter(Expressions):
         if refills and is_core(place.ty, "Map"):
             self._line(f"fresh = {written}; overwrite({self.place(place)}, fresh)")
         else:
-            self._line(f"{self.place(place)}{'[:]' * refills} = {written}")
+            self._line(f"{self.target(place)}{'[:]' * refills} = {written}")
+        if place in self.facts.extended and (source := moved_from(value)):
+            self._release(source)
+
+    def _extended_text(self, place: sir.Place, value: sir.Expr) -> str | None:
+        """CPython appends in place only to a string that nothing but a variable holds."""
+        if isinstance(value, sir.Call) and library_name(value.target) == "string_of":
+            text = self._extended_text(place, value.arguments[0])
+            return text and f"[{text}]"
+        additions = []
+        while isinstance(value, sir.Call) and library_name(value.target) == "concatenate":
+            value, addition = value.arguments
+            additions.append(addition)
+        if not additions or not (source := moved_from(value)):
+            return None
+        more = " + ".join([self.value(each) for each in reversed(additions)])
+        if source is place and is_atom(target := self.target(place)):
+            self._line(f"{target} += {more}")
+            return target
+        self._line(f"text = {self.place(source)}")
+        self._release(source)
+        self._line(f"text += {more}")
+        return "text"
+
+    def _release(self, text: sir.Place) -> None:
+        """Lets go of a text that was moved, unless what holds it may be shared."""
+        if isinstance(text, sir.Local | sir.Deref) or not self.facts.is_frozen(text.base.ty):
+            self._line(f"{self.target(text)} = None")
 
     def _drop(self, place: sir.Place) -> None:
         glue = self.program.drops[place.ty]
@@ -246,18 +283,6 @@ class FunctionWriter(Expressions):
         self._line(f"if (old := {self.place(place)}) is not None: {emptied}{call}")
 
 
-def _appended(place: sir.Place, value: sir.Expr) -> list[sir.Expr]:
-    """`a` and `b` in `place = place + a + b`, if the old text is needed no longer."""
-    additions = []
-    while isinstance(value, sir.Call) and library_name(value.target) == "concatenate":
-        value, addition = value.arguments
-        additions.append(addition)
-    is_moved = isinstance(value, sir.Read) and value.mode is sir.Mode.MOVE and value.place is place
-    return additions[::-1] if is_moved else []
-
-
 def _locals_in(body: list[sir.Statement]) -> set[sir.Local]:
-    statements = list(sir.statements(body))
-    roots = [root for each in statements for root in sir.roots_of(each)]
-    used = {node for root in roots for node in sir.subtree(root) if isinstance(node, sir.Local)}
-    return used | {each.counter for each in statements if isinstance(each, sir.Count)}
+    used = {node for node in nodes_in(*body) if isinstance(node, sir.Local)}
+    return used | {each.counter for each in sir.statements(body) if isinstance(each, sir.Count)}

@@ -2,12 +2,23 @@
 
 import math
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any, NoReturn
 
+from mighty.interp.shortening import Shortened
 from mighty.runtime.traps import TrapError
 from mighty.sir.faults import Fault
 
-__all__ = ["extracted", "frozen", "inserted", "missing_key", "overwrite", "thawed", "vacated"]
+__all__ = [
+    "extracted",
+    "frozen",
+    "inserted",
+    "missing_key",
+    "overwrite",
+    "selected",
+    "thawed",
+    "vacated",
+]
 
 _Table = dict[Any, Any]
 
@@ -19,6 +30,8 @@ class _FrozenMap(frozenset[tuple[Any, Any]]):
 
 
 def frozen(key: Any) -> Any:
+    if isinstance(key, Shortened):
+        return str(key)
     if isinstance(key, dict):
         entries = [(inner, frozen(value)) for inner, value in key.items()]
         table = _FrozenMap(entries)
@@ -43,14 +56,18 @@ def missing_key() -> NoReturn:
     raise TrapError(fault.code, fault.status, "the map has no such key")
 
 
-def inserted(table: _Table, key: Any, value: Any) -> list[Any]:
-    old = [0, table[key]] if key in table else [1]
+def inserted(table: _Table, key: Any, value: Any) -> Any:
+    old = table.get(key, ...)
     table[key] = value
     return old
 
 
-def extracted(table: _Table, key: Any) -> list[Any]:
-    return [0, [thawed(key), table.pop(key)]] if key in table else [1]
+def extracted(table: _Table, key: Any) -> Any:
+    return [thawed(key), table.pop(key)] if key in table else ...
+
+
+def selected(table: _Table, other: _Table, is_shared: bool) -> _Table:
+    return dict.fromkeys((filter if is_shared else filterfalse)(other.__contains__, table))
 
 
 def vacated(table: _Table) -> list[list[Any]]:

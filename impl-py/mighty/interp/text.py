@@ -1,6 +1,8 @@
 """The operations on text that Python does faster than the library's loops."""
 
+import codecs
 import functools
+import itertools
 import re
 from typing import Any
 
@@ -8,10 +10,13 @@ __all__ = [
     "WHITE_SPACE",
     "append_text",
     "characters",
+    "first_invalid",
+    "indexable",
+    "letter_at",
     "next_special",
     "read_decimal",
     "read_f64",
-    "skip_letters",
+    "shortest_f64",
     "utf8",
     "words_of",
 ]
@@ -23,7 +28,7 @@ WHITE_SPACE = (
 )
 _FLOAT = r"(?ai)[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity|nan)"
 _WIDEST_INTEGER = 39  # digits
-_NEARBY = 256  # characters
+_NEARBY = 256  # bytes
 _SPECIAL = re.compile(r'[^\x00-\x1f"\\]*')
 
 
@@ -42,20 +47,30 @@ def append_text(string: list[Any], more: str) -> None:
     string[0] = text
 
 
-@functools.lru_cache(maxsize=2)
-def _offsets(text: str) -> list[int]:
-    """Of each character. A loop asks about one text again and again."""
-    return [at for at, byte in enumerate(text) if not "\x80" <= byte < "\xc0"]
+# A loop asks about a few texts again and again.
+_remembered = functools.lru_cache(maxsize=32)(characters)
 
 
-def skip_letters(text: str, start: int, count: int) -> int:
-    if text.isascii():
-        return min(start + count, len(text))
-    if count > _NEARBY and not start:
-        offsets = _offsets(text)
-        return offsets[count] if count < len(offsets) else len(text)
-    ahead = text[start : start + 4 * count].encode("latin-1").decode(errors="ignore")
-    return start + len(ahead[:count].encode())
+def indexable(text: str) -> str:
+    return _remembered(text) if len(text) > _NEARBY else characters(text)
+
+
+def letter_at(text: str, index: int) -> Any:
+    letters = indexable(text)
+    return ord(letters[index]) if index < len(letters) else ...
+
+
+def first_invalid(items: Any) -> Any:
+    """Looks at ever longer starts, so that its time depends on where the fault is."""
+    size = _NEARBY
+    while True:
+        try:
+            codecs.utf_8_decode(bytes(itertools.islice(items, size)), None, size >= len(items))
+        except UnicodeDecodeError as error:
+            return error.start
+        if size >= len(items):
+            return ...
+        size *= 16
 
 
 def words_of(text: str) -> list[str]:
@@ -70,13 +85,23 @@ def next_special(text: str, start: int) -> int:
     return plain.end()
 
 
-def read_decimal(text: str, least: int, greatest: int) -> list[int]:
+def read_decimal(text: str, least: int, greatest: int) -> Any:
     digits = text[1:] if text.startswith(("+", "-") if least else "+") else text
     if not digits.isdecimal() or len(digits := digits.lstrip("0") or "0") > _WIDEST_INTEGER:
-        return [1]
+        return ...
     value = -int(digits) if text[0] == "-" else int(digits)
-    return [0, value] if least <= value <= greatest else [1]
+    return value if least <= value <= greatest else ...
 
 
-def read_f64(text: str) -> list[float]:
-    return [0, float(text)] if re.fullmatch(_FLOAT, text) else [1]
+def read_f64(text: str) -> Any:
+    is_plain = text.replace(".", "", 1).isdecimal()
+    return float(text) if is_plain or re.fullmatch(_FLOAT, text) else ...
+
+
+def shortest_f64(number: float) -> str:
+    text = repr(number)
+    if "e" in text:
+        import decimal
+
+        return format(decimal.Decimal(text), "f")
+    return text.removesuffix(".0")

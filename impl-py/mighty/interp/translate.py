@@ -23,7 +23,7 @@ class Translation:
         self.foreign_calls: dict[str, sir.Call] = {}
         self._names: dict[_Named, str] = {}
         self._wanted: list[_Named] = []
-        self._templates: dict[sir.Function, str | None] = {}
+        self._templates: dict[inlining.Form, str | None] = {}
         self._bare: set[int] = set()
         self.entry = self.name_of(program.entry)
 
@@ -34,13 +34,16 @@ class Translation:
             self._wanted.append(named)
         return self._names[named]
 
-    def template_of(self, function: sir.Function) -> str | None:
-        """What stands for a call of it, if it is inlined."""
-        if function not in self._templates:
-            self._templates[function] = None  # for its calls of itself
-            prefix = f"i{len(self._templates)}_"
-            self._templates[function] = inlining.template_of(self, function, prefix)
-        return self._templates[function]
+    def template_of(
+        self, function: sir.Function, *, gives_bare: bool = False, takes_bare: bool = False
+    ) -> str | None:
+        """What stands for a call, if it is inlined. Its result and first argument may be bare."""
+        if not function.in_library:
+            return None
+        if (form := inlining.Form(function, gives_bare, takes_bare)) not in self._templates:
+            self._templates[form] = None  # for its calls of itself
+            self._templates[form] = inlining.template_of(self, form, f"i{len(self._templates)}_")
+        return self._templates[form]
 
     def bare_variant(self, tag: int) -> str:
         """One list for every variant with this tag and no fields."""

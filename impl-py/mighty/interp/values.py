@@ -2,18 +2,23 @@
 
 Numbers, Bool and tag-only enums are Python's numbers, a Char is its code point and a Str is a
 `str` of bytes. A Map is a `dict`. Every other value is a list, with its tag first if it is an enum.
+An Option may be bare, as `options` tells.
 A Box that nothing changes is just its contents.
 A shared reference is the value itself. So is a mutable one to a list or a `dict`, and to anything
 else it is `(list, index)`.
 """
 
+import bisect  # noqa: F401
 import ctypes
+import heapq  # noqa: F401
 import math
 import struct
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from mighty.diagnostics.codes import Code
+from mighty.interp.documents import *  # noqa: F403
+from mighty.interp.shortening import *  # noqa: F403
 from mighty.interp.tables import *  # noqa: F403
 from mighty.interp.text import *  # noqa: F403
 from mighty.runtime.traps import TrapError
@@ -36,7 +41,7 @@ class Window:
         return len(self.span)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.items[self.span.start : self.span.stop])
+        return map(self.items.__getitem__, self.span)
 
     def __getitem__(self, index: int) -> Any:
         return self.items[self.span[index]]
@@ -104,10 +109,10 @@ def numbers_between(start: int, end: int) -> list[int]:
         raise MemoryError from None
 
 
-def checked_power(base: int, exponent: int, least: int, greatest: int) -> list[int]:
+def checked_power(base: int, exponent: int, least: int, greatest: int) -> Any:
     if abs(base) > 1 and exponent > greatest.bit_length():
-        return [1]
-    return [0, power] if least <= (power := base**exponent) <= greatest else [1]
+        return ...
+    return power if least <= (power := base**exponent) <= greatest else ...
 
 
 def quotient(left: int, right: int, least: int) -> int:
@@ -152,12 +157,3 @@ def square_root(value: float) -> float:
 def reinterpreted(value: float, source: str, target: str) -> Any:
     """The same bits as another of `struct`'s types."""
     return struct.unpack(target, struct.pack(source, value))[0]
-
-
-def shortest_f64(magnitude: float) -> str:
-    text = repr(magnitude)
-    if "e" in text:
-        import decimal
-
-        return format(decimal.Decimal(text), "f")
-    return text.removesuffix(".0")

@@ -9,7 +9,7 @@ import itertools
 import json
 import threading
 import time
-from collections import deque
+from collections import UserString, deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -77,8 +77,8 @@ def read(path: Path) -> Trace:
 
 def _plain(value: Any, depth: int = 0) -> Any:
     """A message's arguments, as JSON can hold them."""
-    if isinstance(value, str):
-        return from_str(value)
+    if isinstance(value, str | UserString):
+        return from_str(str(value))
     if isinstance(value, float):
         return repr(value)
     if value is None or isinstance(value, int):

@@ -313,6 +313,8 @@ def describe(builder: Builder, value: sir.Expr, quoted: sir.Expr, site: Span) ->
     instances, ty = builder.instances, value.ty.args[0]
     if ty is instances.text and quoted is FALSE:
         return _target(value)
+    if is_core(ty, "String") and quoted is FALSE and not isinstance(value, sir.Lend):
+        return read(builder.field(deref(value), 0))
     if found := instances.own_printer(ty):
         takes_reference = instances.parameters_of(*found)[0].kind is REF
         text = instances.call(builder, *found, [value if takes_reference else _target(value)], site)

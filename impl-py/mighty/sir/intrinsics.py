@@ -10,13 +10,14 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import RefusedError
 from mighty.diagnostics.source import Span
 from mighty.hir import types
-from mighty.hir.items import is_core
+from mighty.hir.items import is_core, is_enum
 from mighty.hir.types import BOOL, U32, USIZE, Ty
 from mighty.sir import glue, json_glue
 from mighty.sir import nodes as sir
 from mighty.sir.builder import FALSE, NOTHING, TRUE, Builder, cast, deref, read, take
 from mighty.sir.shapes import CODE, is_dynamic
 
+_MAX_PARTS = 64  # of a type, that are looked through
 _Rule = Callable[[Builder, Ty, list[sir.Expr], Span], sir.Expr]
 
 
@@ -79,6 +80,24 @@ def _destructor_of(builder: Builder, ty: Ty, _: list[sir.Expr], _site: Span) -> 
     return sir.Const(CODE, None)
 
 
+def _host_can_heap(builder: Builder, ty: Ty, _: list[sir.Expr], _site: Span) -> sir.Expr:
+    variants = builder.instances.shapes.variants(ty)
+    parts = variants[0] if len(variants) == 1 and not is_enum(ty) else [ty]
+    is_numbers = parts and all(part.kind is types.INT for part in parts)
+    has_heap = glue.host_can_order(builder.instances, ty) and not builder.instances.needs_drop(ty)
+    return TRUE if is_numbers and has_heap else FALSE
+
+
+def _may_hold_float(builder: Builder, whole: Ty, _: list[sir.Expr], _site: Span) -> sir.Expr:
+    reached = [whole]
+    for ty in reached:
+        if ty.kind is types.FLOAT or len(reached) > _MAX_PARTS:
+            return TRUE
+        fields = [field for fields in builder.instances.shapes.variants(ty) for field in fields]
+        reached += [part for part in dict.fromkeys([*ty.args, *fields]) if part not in reached]
+    return FALSE
+
+
 INTRINSICS: dict[str, _Rule] = {
     "show": lambda b, _, a, site: glue.describe(b, a[0], FALSE, site),
     "show_quoted": lambda b, _, a, site: glue.describe(b, a[0], TRUE, site),
@@ -92,6 +111,8 @@ INTRINSICS: dict[str, _Rule] = {
     "take_at": lambda b, _, a, _site: take(_place(b, a[0])),
     "put_at": _put_at,
     "drop_at": _drop_at,
+    "is_text": lambda b, ty, *_: TRUE if ty is b.instances.text else FALSE,
+    "may_hold_float": _may_hold_float,
     "needs_drop": lambda b, ty, _, _site: TRUE if b.instances.needs_drop(ty) else FALSE,
     "needs_clone": lambda b, ty, _, _site: TRUE if b.instances.needs_clone(ty) else FALSE,
     "frees_memory": lambda b, *_: TRUE if b.instances.engine.frees_memory else FALSE,
@@ -99,11 +120,13 @@ INTRINSICS: dict[str, _Rule] = {
     "host_can_order_numbers": lambda b, ty, *_: (
         TRUE if glue.host_can_order(b.instances, ty, floats=True) else FALSE
     ),
+    "host_can_heap": _host_can_heap,
     "lacks_radix": lambda _b, ty, *_: FALSE if ty in types.WIDTHS and _width(ty) <= 64 else TRUE,
     "widened": lambda b, _, a, _site: cast(types.U64, read(_place(b, a[0]))),
     "json_of": lambda b, _, a, site: json_glue.json_of(b, a[0], site),
     "destructor_of": _destructor_of,
     "call_destructor": lambda _b, _, a, site: sir.Call(types.UNIT, sir.Indirect(), a, site),
+    "ascii_table": lambda b, *_: sir.Const(b.instances.text, bytes(range(128))),
     "upper_case_table": lambda b, *_: sir.Const(b.instances.text, _case_table(str.upper)),
     "lower_case_table": lambda b, *_: sir.Const(b.instances.text, _case_table(str.lower)),
     "letter_table": lambda b, *_: sir.Const(b.instances.text, _edges(str.isalpha)),

@@ -188,7 +188,8 @@ def _convert(lowering: Lowering, node: hir.Convert) -> sir.Expr:
     if isinstance(text, sir.Const) and isinstance(text.value, str):
         ended = lowering.store(lowering.text(text.value + "\0"))
     else:
-        ended = lowering.store(lowering.concatenate([text, lowering.text("\0")], node.span))
+        parts = [lowering.text(""), text, lowering.text("\0")]  # a copy, since C may write to it
+        ended = lowering.store(lowering.concatenate(parts, node.span))
     return lowering.call_core("address_of_text", [], [borrow(ended)], node.span)
 
 

@@ -8,13 +8,23 @@ from mighty.hir import items, types
 from mighty.hir.items import Package, is_core
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import I32, Ty
-from mighty.sir import glue, lower_control, lower_values, ownership, splitting, verifier
+from mighty.sir import (
+    glue,
+    lower_control,
+    lower_values,
+    ownership,
+    peeking,
+    refills,
+    splitting,
+    verifier,
+)
 from mighty.sir import nodes as sir
 from mighty.sir.boundary import EXPORT, Boundary, Interface, Interpreted, is_text
 from mighty.sir.builder import FALSE, NOTHING, Builder, borrow, has_variant
 from mighty.sir.engine import Engine
 from mighty.sir.instances import Instances
 from mighty.sir.shapes import is_scalar
+from mighty.sir.uses import Uses
 from mighty.typeck import properties
 
 __all__ = ["lower", "lower_control", "lower_values"]  # importing the modules registers their rules
@@ -98,6 +108,9 @@ def _write_pending(instances: Instances) -> list[tuple[sir.Function, int]]:
     while instances.pending:
         function, build, instances.origin = instances.pending.pop()
         build()
+        if not function.in_library:
+            refills.move_before_refills(builder := Builder(instances, function), Uses(function))
+            peeking.peek_where_possible(builder, Uses(function))
         batch.append((function, instances.origin))
     for function, instances.origin in batch:
         for local in (*function.parameters, *function.locals):
