@@ -13,7 +13,7 @@ from mighty.codegen.writer import Module
 from mighty.hir import types
 from mighty.sir import nodes as sir
 
-_TINY = 40  # inlined before it is optimised on its own
+_TINY = 40
 _LARGEST_INLINED = 400  # roughly what LLVM will copy into more than one caller
 _LONG = 600
 _SELDOM = 1000  # calls in a whole run
@@ -123,5 +123,7 @@ class _Effort:
         else:
             # LLVM inlines whatever has one caller, and optimises it again at each step of a chain.
             writer.attributes.append("noinline")
-        if whole <= _TINY and not writer.may_recurse and "noinline" not in writer.attributes:
+        # What will be inlined anyway is inlined first, and so optimised only once.
+        is_early = whole <= _TINY or self._sites[name] == 1
+        if is_early and not writer.may_recurse and "noinline" not in writer.attributes:
             writer.attributes.append("alwaysinline")

@@ -43,6 +43,7 @@ def optimised(text: str, machine: llvm.TargetMachine, *, level: int = 3) -> llvm
     builder = llvm.create_pass_builder(machine, tuning)
     # First of all, since the pipeline spends time on each function that is still there.
     thinning = llvm.create_new_module_pass_manager()
+    thinning.add_sroa_pass()
     thinning.add_always_inliner_pass()
     thinning.add_global_dead_code_eliminate_pass()
     thinning.run(module, builder)
