@@ -59,36 +59,12 @@ def binary(writer: Writer, node: sir.Binary, left: str, right: str) -> str:
 def with_overflow(writer: Writer, operation: str, ty: Ty, left: str, right: str) -> list[str]:
     """The wrapped result, and whether it overflowed."""
     kind = str(register_type(ty))
-    if operation == "mul" and kind == "i64" and writer.module.is_wasm:
-        return _product_without_high_half(writer, ty, left, right)
     name, pair = (
         f"{'s' if is_signed(ty) else 'u'}{operation}.with.overflow.{kind}",
         f"{{{kind}, i1}}",
     )
     both = writer.intrinsic(name, pair, (kind, left), (kind, right))
     return [writer.emit(f"extractvalue {pair} {both}, {index}") for index in (0, 1)]
-
-
-def _product_without_high_half(writer: Writer, ty: Ty, left: str, right: str) -> list[str]:
-    """WebAssembly has neither an overflow flag nor a 128-bit product."""
-    emit, product = writer.emit, writer.emit(f"mul i64 {left}, {right}")
-    factor, other = (left, right) if left.isdecimal() else (right, left)
-    if factor.isdecimal() and int(factor) > 1:
-        least, greatest = (abs(end) // int(factor) for end in types.bounds_of(ty))
-        shifted = emit(f"add i64 {other}, {least}")
-        return [product, emit(f"icmp ugt i64 {shifted}, {least + greatest}")]
-    halves = [emit(f"add i64 {each}, {is_signed(ty) << 31}") for each in (left, right)]
-    is_wide = emit(f"icmp uge i64 {emit(f'or i64 {halves[0]}, {halves[1]}')}, {1 << 32}")
-    is_wide = writer.intrinsic("expect.i1", "i1", ("i1", is_wide), ("i1", "false"))
-    narrow, wide, end = writer.block, writer.fresh(), writer.fresh()
-    writer.end_block(f"br i1 {is_wide}, label %{wide}, label %{end}", wide)
-    # Wrapping moves a product by 2**64 or more, which is far more than rounding does.
-    first, second, wrapped = (cast(writer, ty, types.F64, each) for each in (left, right, product))
-    error = emit(f"fsub double {emit(f'fmul double {first}, {second}')}, {wrapped}")
-    distance = writer.intrinsic("fabs.f64", "double", ("double", error))
-    has_wrapped = emit(f"fcmp ogt double {distance}, {_double(2**63)}")
-    writer.end_block(f"br label %{end}", end)
-    return [product, emit(f"phi i1 [false, %{narrow}], [{has_wrapped}, %{wide}]")]
 
 
 def _checked(writer: Writer, operation: str, ty: Ty, left: str, right: str, site: Span) -> str:

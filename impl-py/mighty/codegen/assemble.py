@@ -45,7 +45,11 @@ _DEEPER = """
 define internal void @step.deeper(i32 %limit, i64 %site) cold noinline {{
   {flush}
   %depth = load i32, ptr @call.depth
-  %is.over = icmp ugt i32 %depth, %limit
+  %is.deep = icmp ugt i32 %depth, %limit
+  %here = alloca i8
+  %end = load ptr, ptr @stack.limit
+  %is.full = icmp ult ptr %here, %end
+  %is.over = or i1 %is.deep, %is.full
   br i1 %is.over, label %over, label %within
 over:
   call void @fault.STACK(i64 %site)

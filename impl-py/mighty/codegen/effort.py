@@ -23,34 +23,31 @@ _HUGE = 40_000
 
 
 def write_functions(module: Module) -> list[str]:
-    order, recursive = _callees_first(module.program)
+    order, recursive = _callees_first(module)
     written: dict[str, FunctionWriter] = {}
     known: dict[tuple[str, ...], str] = {}
     for function in order:
         writer = FunctionWriter(module, function, may_recurse=function in recursive)
         writer.write_body()
         name = module.names[function]
-        if function.in_library and function not in recursive:
+        is_addressed = function in module.closures.addressed
+        if function.in_library and not (function in recursive or is_addressed):
             name = module.names[function] = known.setdefault(writer.fingerprint(), name)
         written.setdefault(name, writer)
     _Effort(module, written).decide()
     return [writer.text() for writer in written.values()]
 
 
-def _callees_first(program: sir.Program) -> tuple[list[sir.Function], set[sir.Function]]:
+def _callees_first(module: Module) -> tuple[list[sir.Function], set[sir.Function]]:
     """Also enough functions that every cycle of calls has one: those that a call leads back to."""
-    recursive = {
-        node.function
-        for function in program.functions
-        for node in sir.trees(function)
-        if isinstance(node, sir.Address)
-    }
+    program, closures = module.program, module.closures
+    recursive = {each for each, is_closure in closures.addressed.items() if not is_closure}
     order = []
     is_open: dict[sir.Function, bool] = {}
 
     def visit(function: sir.Function) -> None:
         is_open[function] = True
-        for callee in program.calls[function]:
+        for callee in (*program.calls[function], *closures.called_by(function)):
             if callee not in is_open:
                 visit(callee)
             elif is_open[callee]:
@@ -74,8 +71,9 @@ class _Effort:
         self._depths: dict[str, int] = defaultdict(int)
         self._runs: dict[str, float] = defaultdict(float)
         self._runs[module.names[module.program.entry]] = 1
-        for helper in module.program.helpers.values():
-            self._runs[module.names[helper]] = math.inf
+        for function in (*module.program.helpers.values(), *module.closures.addressed):
+            self._runs[module.names[function]] = math.inf
+            self._sites[module.names[function]] += 2
 
     def decide(self) -> None:
         for name, writer in reversed(self._written.items()):

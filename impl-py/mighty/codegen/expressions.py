@@ -18,6 +18,8 @@ from mighty.sir import nodes as sir
 from mighty.sir.faults import Fault
 from mighty.sir.nodes import Mode
 
+_MOST_CHOICES = 4
+
 
 @record
 class DirectCall:
@@ -33,6 +35,7 @@ class Expressions(Writer):
         self.addresses: dict[sir.Local, str] = {}
         self.loops: list[tuple[str, str]] = []  # where `break` and `continue` go
         self.has_loops = False
+        self.calls_unknown = False
         self.calls: list[DirectCall] = []
 
     # Places
@@ -254,10 +257,26 @@ class Expressions(Writer):
             if isinstance(callee, sir.Function):
                 result = self._invoke(callee, returned + passed, call.site)
             else:
-                result = self.call(result_type(call.ty), values[0], returned + passed[1:])
+                result = self._call_address(call, values[0], returned + passed[1:])
         for ty, address in reversed(lent):
             self.drop(ty, address)
         return result
+
+    def _call_address(self, call: sir.Call, address: str, arguments: list[str]) -> str:
+        """A choice among direct calls, which can be inlined, if it can reach only a few."""
+        kind, closures = result_type(call.ty), self.module.closures.reached_by(call)
+        if not 0 < len(closures) <= _MOST_CHOICES:
+            self.calls_unknown = True
+            return self.call(kind, address, arguments)
+        end, results = self.fresh(), []
+        for closure in closures:
+            taken, other = self.fresh(), self.fresh()
+            if closure is not closures[-1]:
+                is_it = self.emit(f"icmp eq ptr {address}, {self.module.names[closure]}")
+                self.end_block(f"br i1 {is_it}, label %{taken}, label %{other}", taken)
+            results.append(f"[{self._invoke(closure, arguments, call.site)}, %{self.block}]")
+            self.end_block(f"br label %{end}", end if closure is closures[-1] else other)
+        return "" if kind == "void" else self.emit(f"phi {kind} {', '.join(results)}")
 
 
 def _is_all_zeros(node: sir.Expr) -> bool:

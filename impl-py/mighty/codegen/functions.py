@@ -83,7 +83,13 @@ class FunctionWriter(Expressions):
         span = self.function.span
         if self.frame_size > support.MAX_FRAME_SIZE:
             raise support.refusal("compiled code", "large_frame", span)
-        if self.may_recurse or self.frame_size > _UNCHECKED_FRAME_SIZE:
+        needs = self.module.stack_needs
+        need = self.frame_size + sum(needs.get(call.callee, 0) for call in self.calls)
+        need += _UNCHECKED_FRAME_SIZE * self.calls_unknown
+        needs[self.module.names[self.function]] = 0 if self.may_recurse else need
+        # Small frames can wait for the check at the next step of depth.
+        can_wait = self._counts_depth and need < _UNCHECKED_FRAME_SIZE
+        if (self.may_recurse and not can_wait) or self.frame_size > _UNCHECKED_FRAME_SIZE:
             here, limit = self.slot(types.U8), self.emit("load ptr, ptr @stack.limit")
             self.trap_if(self.emit(f"icmp ult ptr {here}, {limit}"), Fault.STACK, span)
         if self._counts_depth:

@@ -2,7 +2,7 @@
 
 import llvmlite.binding as llvm
 
-_WASM_FEATURES = "+bulk-memory,+nontrapping-fptoint,+sign-ext,-reference-types,-multivalue"
+_WASM_FEATURES = "+bulk-memory,+nontrapping-fptoint,+sign-ext,+simd128,-reference-types,-multivalue"
 
 
 def host_machine() -> llvm.TargetMachine:
@@ -33,20 +33,30 @@ def _native_target() -> llvm.Target:
     return llvm.Target.from_triple(llvm.get_process_triple())
 
 
+def parsed(text: str) -> llvm.ModuleRef:
+    module = llvm.parse_assembly(text)
+    module.verify()  # on bad IR, a later step would abort the process
+    return module
+
+
+def run_passes(
+    passes: llvm.ModulePassManager, module: llvm.ModuleRef, machine: llvm.TargetMachine
+) -> None:
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
 def optimised(text: str, machine: llvm.TargetMachine, *, level: int = 3) -> llvm.ModuleRef:
     heading = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
     heading += f"@is.optimised = internal constant i1 {int(level > 1)}\n"
-    module = llvm.parse_assembly(heading + text)
-    module.verify()  # on bad IR, a later step would abort the process
-    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-    tuning.slp_vectorization = level > 1
-    builder = llvm.create_pass_builder(machine, tuning)
+    module = parsed(heading + text)
     # First of all, since the pipeline spends time on each function that is still there.
     thinning = llvm.create_new_module_pass_manager()
     thinning.add_sroa_pass()
     thinning.add_always_inliner_pass()
     thinning.add_global_dead_code_eliminate_pass()
-    thinning.run(module, builder)
+    run_passes(thinning, module, machine)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.slp_vectorization = level > 1
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     return module

@@ -35,6 +35,12 @@ def primitive(writer: Writer, call: sir.Call, target: sir.Primitive, values: lis
             return c_abi.callback(writer.module, address.function)
         case "product_overflows":
             return arithmetic.with_overflow(writer, "mul", ty, *values)[1]
+        case "ones_in":
+            count = writer.intrinsic(f"ctpop.{kind}", kind, (kind, values[0]))
+            return arithmetic.resized(writer, count, ty, 32)
+        case "zeros_above":
+            count = writer.intrinsic(f"ctlz.{kind}", kind, (kind, values[0]), ("i1", "false"))
+            return arithmetic.resized(writer, count, ty, 32)
         case "bits_of_f64" | "bits_of_f32":
             source = register_type(call.arguments[0].ty)
             return writer.emit(f"bitcast {source} {values[0]} to {register_type(call.ty)}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import attrs
 import llvmlite.binding as llvm
 
-from mighty.codegen import machine
+from mighty.codegen import machine, wasm_overflow
 from mighty.codegen.assemble import assemble
 from mighty.codegen.entries import WASM_STACK_SIZE, Form
 from mighty.sir import nodes as sir
@@ -41,7 +41,8 @@ def optimise(
 ) -> llvm.ModuleRef:
     helpers = Path(__file__).with_name("wasm_helpers.ll").read_text(encoding="utf-8")
     text = assemble(program, form, has_main=has_main, is_mute=is_mute) + helpers
-    return machine.optimised(text, machine.wasm_machine())
+    target = machine.wasm_machine()
+    return wasm_overflow.with_own_tests(machine.optimised(text, target), target)
 
 
 class _Reader:

@@ -5,6 +5,7 @@ import itertools
 import struct
 from collections.abc import Callable
 
+from mighty.codegen.closures import Closures
 from mighty.codegen.layout import Layouts, register_type
 from mighty.diagnostics.source import OFFSET_BITS, Span, start_of
 from mighty.hir import types
@@ -32,6 +33,10 @@ class Module:
         self.is_wasm = is_wasm
         self.has_symbol = has_symbol
         self.layouts = Layouts(program.shapes, 4 if is_wasm else 8)
+        self.closures = Closures(program)
+        # For each function written so far: at most how much stack it and its callees use, but
+        # for those that may recurse.
+        self.stack_needs: dict[str, int] = {}
         self.definitions: list[str] = []
         self.declarations: dict[str, str] = {}
         self.paths: dict[str, int] = {}

@@ -55,8 +55,8 @@ def _wrapping(symbol: str) -> Template:
 _NUMBERS: dict[str, Template] = {
     **{name: _wrapping(symbol) for name, symbol in WRAPPING.items()},
     "product_overflows": lambda of: f"not {_fits('{0} * {1}', of.ty)}",
-    "Int.count_ones": lambda of: f"{_unsigned(of.ty)}.bit_count()",
-    "Int.leading_zeros": lambda of: f"{types.WIDTHS[of.ty][0]} - {_unsigned(of.ty)}.bit_length()",
+    "ones_in": lambda of: f"{_unsigned(of.ty)}.bit_count()",
+    "zeros_above": lambda of: f"{types.WIDTHS[of.ty][0]} - {_unsigned(of.ty)}.bit_length()",
     "square_root": lambda of: (
         "single(square_root({0}))"
         if of.ty is types.F32
