@@ -122,8 +122,14 @@ class Agents:
         return None
 
     def ask(self, agent: Agent, message: str, arguments: Arguments) -> Any:
-        if agent.holder or agent.mailbox or message not in agent.quick:
+        if agent.holder or message not in agent.quick:
             return self._settled(self._ask_in_turn(agent, message, arguments))
+        if agent.mailbox:
+            agent.holder = self.scheduler.task
+            left, failure = self._quick_turns(agent, len(agent.mailbox))
+            if left or failure or message not in agent.quick:
+                return self._settled(self._ask_held(agent, message, arguments, left, failure))
+            agent.holder = None  # the next line takes it again, and then lets it go properly
         reply = self._quick_turn(agent, message, arguments, True)
         return self._settled(reply) if type(reply) is GeneratorType else reply
 
@@ -259,16 +265,36 @@ class Agents:
         if self.observer:
             self.observer.sent("ask", self.scheduler.task.agent, agent, message, arguments)
         yield from self.take(agent)
+        return (yield from self._ask_held(agent, message, arguments, len(agent.mailbox or ())))
+
+    def _quick_turns(self, agent: Agent, count: int) -> tuple[int, Steps | None]:
+        """As many as can simply be called. Gives how many are left, and the steps after a trap."""
+        mailbox = agent.mailbox
+        while count and mailbox and mailbox[0][0] in agent.quick:
+            count -= 1
+            queued, given = mailbox.popleft()
+            if type(failure := self._quick_turn(agent, queued, given, False)) is GeneratorType:
+                return count, failure
+        return count, None
+
+    def _ask_held(
+        self,
+        agent: Agent,
+        message: str,
+        arguments: Arguments,
+        left: int,
+        failure: Steps | None = None,
+    ) -> Steps:
+        """The first `left` messages of its mailbox go before the question."""
         try:
-            if mailbox := agent.mailbox:
-                for _ in range(len(mailbox)):
-                    queued, given = mailbox.popleft()
-                    if queued in agent.quick:
-                        failure = self._quick_turn(agent, queued, given, False)
-                        if type(failure) is GeneratorType:
-                            yield failure
-                    else:
-                        yield from self._turn(agent, queued, given)
+            while left or failure:
+                if failure:
+                    yield failure
+                else:
+                    assert agent.mailbox
+                    left -= 1
+                    yield from self._turn(agent, *agent.mailbox.popleft())
+                left, failure = self._quick_turns(agent, left)
             reply = yield from self._turn(agent, message, arguments, is_ask=True)
         finally:
             self.release(agent)
