@@ -66,7 +66,8 @@ def test_a_link_to_a_pipe_with_no_name_is_followed(mighty):
 
 
 @pytest.mark.parametrize(
-    ("path", "arguments"), [('"pipe"', []), ("std.env.args()[0]", ["--", "pipe"])]
+    ("path", "arguments"),
+    [('"pipe"', []), ("std.env.args()[0]", ["--", "pipe"]), ('std.env.var("SOURCE")', [])],
 )
 def test_agents_that_name_a_pipe_take_turns_by_default(mighty, pipe, path, arguments):
     program = f"""agent Reader {{ on Read() {{ log(std.fs.read_to_string({path})) }} }}
@@ -78,7 +79,7 @@ fn main() {{
   writer!Write()
 }}
 """
-    ran = mighty("run", "p.mty", *arguments, files={"p.mty": program})
+    ran = mighty("run", "p.mty", *arguments, files={"p.mty": program}, env={"SOURCE": "pipe"})
     assert (ran.stdout, ran.stderr) == ("Ok(hello)\n", "")
 
 

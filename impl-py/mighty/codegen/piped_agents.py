@@ -14,14 +14,16 @@ _OPENERS = {"read_file", "write_file", "append_to_file"}
 
 
 def refuse_named_pipes(program: sir.Program, arguments: Sequence[str]) -> None:
-    """Finds those that an argument or a literal names. A computed path is known too late."""
+    """Finds those that a literal, an argument or a variable names. Others are known too late."""
     names = {each.name.partition("[")[0] for each in program.functions if each.in_library}
     if "new_actor" not in names or names.isdisjoint(_OPENERS):
         return
     own = (each for each in program.functions if not each.in_library)
     nodes = (node for function in own for node in sir.trees(function))
     values = (node.value for node in nodes if isinstance(node, sir.Const))
-    for path in (*arguments, *(each for each in values if isinstance(each, str))):
+    literals = [each for each in values if isinstance(each, str)]
+    variables = [value for name, value in os.environ.items() if name in literals]
+    for path in (*arguments, *literals, *variables):
         if _is_pipe_or_terminal(path):
             message = f"the `jit` back end does not support waiting for `{path}` among agents"
             raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, program.entry.span, message)
