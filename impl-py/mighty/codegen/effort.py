@@ -17,6 +17,7 @@ _TINY = 40
 _LARGEST_INLINED = 400  # roughly what LLVM will copy into more than one caller
 _LONG = 600
 _SELDOM = 1000  # calls in a whole run
+_MANY = 100  # functions that seldom run; past this, only those with loops are optimised
 _INLINING_BUDGET = 6000
 _DEEPEST_CHAIN = 10
 _HUGE = 40_000
@@ -69,6 +70,7 @@ class _Effort:
         self._sizes: dict[str, int] = defaultdict(int)
         # How many of the program's functions, each with one caller, will be nested in it.
         self._depths: dict[str, int] = defaultdict(int)
+        self._spares_seldom = False
         self._runs: dict[str, float] = defaultdict(float)
         self._runs[module.names[module.program.entry]] = 1
         for function in (*module.program.helpers.values(), *module.closures.addressed):
@@ -78,6 +80,8 @@ class _Effort:
     def decide(self) -> None:
         for name, writer in reversed(self._written.items()):
             self._count_runs(name, writer)
+        seldom = [each for name, each in self._written.items() if 0 < self._runs[name] < _SELDOM]
+        self._spares_seldom = sum(not each.function.in_library for each in seldom) > _MANY
         for name, writer in self._written.items():
             if self._is_worth_optimising(name, writer):
                 self._limit_inlining(name, writer)
@@ -97,7 +101,8 @@ class _Effort:
 
     def _is_worth_optimising(self, name: str, writer: FunctionWriter) -> bool:
         runs, size = self._runs[name], len(writer.lines)
-        longest = _HUGE if runs >= _SELDOM else 0 if writer.function.is_piece else _LONG
+        is_spared = self._spares_seldom or writer.function.is_piece
+        longest = _HUGE if runs >= _SELDOM else 0 if is_spared else _LONG
         return runs > 0 and (writer.has_loops or size <= longest)
 
     def _limit_inlining(self, name: str, writer: FunctionWriter) -> None:

@@ -17,6 +17,7 @@ from mighty.records import record
 from mighty.sir import nodes as sir
 from mighty.sir.faults import Fault
 from mighty.sir.nodes import Mode
+from mighty.sir.switches import alternatives_of
 
 _MOST_CHOICES = 4
 
@@ -92,6 +93,8 @@ class Expressions(Writer):
                 return self.load(node.ty, self.address(node.place))
             case sir.Const():
                 return constant(node)
+            case sir.Binary(operator="||") if tests := alternatives_of(node):
+                return self._is_among(tests)
             case sir.Binary(operator="&&" | "||"):
                 return self._short_circuit(node)
             case sir.Binary():
@@ -119,6 +122,14 @@ class Expressions(Writer):
             case sir.Address():
                 return self.module.names[node.function]
         raise AssertionError(f"{type(node).__name__} is not a scalar")
+
+    def _is_among(self, tests: list[sir.Binary]) -> str:
+        kind, subject = register_type(tests[0].left.ty), self.scalar(tests[0].left)
+        decided, found, end = self.block, self.fresh(), self.fresh()
+        table = " ".join(f"{kind} {self.scalar(test.right)}, label %{found}" for test in tests)
+        self.end_block(f"switch {kind} {subject}, label %{end} [{table}]", found)
+        self.end_block(f"br label %{end}", end)
+        return self.emit(f"phi i1 [false, %{decided}], [true, %{found}]")
 
     def _short_circuit(self, node: sir.Binary) -> str:
         left, decided = self.scalar(node.left), self.block

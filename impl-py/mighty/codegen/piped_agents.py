@@ -4,8 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 
-from mighty.diagnostics.codes import Code
-from mighty.diagnostics.report import RefusedError
+from mighty.codegen import support
 from mighty.sir import nodes as sir
 
 _TERMINALS = ("/dev/tty", "/dev/pts/")
@@ -25,8 +24,7 @@ def refuse_named_pipes(program: sir.Program, arguments: Sequence[str]) -> None:
     variables = [value for name, value in os.environ.items() if name in literals]
     for path in (*arguments, *literals, *variables):
         if _is_pipe_or_terminal(path):
-            message = f"the `jit` back end does not support waiting for `{path}` among agents"
-            raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, program.entry.span, message)
+            raise support.refusal("the `jit` back end", "pipe", program.entry.span, path)
 
 
 def _is_pipe_or_terminal(path: str) -> bool:

@@ -357,7 +357,7 @@ def _loop_body(lowering: Lowering, body: hir.Expr, target: LoopTarget) -> list[s
     lowering.loops.append(target)
     written = lowering.branch(body, lowering.discard)
     lowering.loops.pop()
-    return written
+    return target.exits.around(lowering, written)
 
 
 @lowers_control(hir.Count)
@@ -376,7 +376,7 @@ def _break(lowering: Lowering, node: hir.Break | hir.Continue, _: Sink) -> None:
         if node.value:
             lowering.deliver(node.value, target.sink)
         target.is_left = True
-    lowering.drop_scopes(target.depth)
+    target.exits.drop_scopes(lowering, target.depth)
     lowering.diverge(sir.Break() if isinstance(node, hir.Break) else sir.Continue())
 
 

@@ -12,7 +12,7 @@ from mighty.hir import types
 from mighty.hir.items import is_core
 from mighty.hir.nodes import Conversion
 from mighty.hir.types import BOOL, Ty
-from mighty.sir import counted, dynamic, fusion, glue
+from mighty.sir import counted, dynamic, fusion, glue, long_forms
 from mighty.sir import nodes as sir
 from mighty.sir.builder import (
     NOTHING,
@@ -64,9 +64,8 @@ def _tuple(lowering: Lowering, node: hir.Tuple) -> sir.Expr:
 @lowers(hir.Array)
 def _array(lowering: Lowering, node: hir.Array) -> sir.Expr:
     ty = lowering.ty(node.ty)
-    array = sir.Make(
-        types.make(types.ARRAY, len(node.items), ty.args), 0, lowering.values(node.items)
-    )
+    whole = types.make(types.ARRAY, len(node.items), ty.args)
+    array = long_forms.array(lowering, sir.Make(whole, 0, lowering.values(node.items)), node.span)
     if is_core(ty, "Vec"):
         return lowering.call_core("vec_of", [array.ty, ty.args[0]], [array], node.span)
     return array

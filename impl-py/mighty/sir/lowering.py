@@ -15,6 +15,7 @@ from mighty.hir.types import Ty
 from mighty.records import record
 from mighty.sir import nodes as sir
 from mighty.sir.builder import MAX_HEIGHT, NOTHING, Builder, compare, take
+from mighty.sir.long_forms import LoopExits
 
 if TYPE_CHECKING:
     from mighty.sir.instances import Instances
@@ -48,6 +49,7 @@ class LoopTarget:
     depth: int  # of the scopes outside it
     sink: Sink
     is_left: bool = False
+    exits: LoopExits = attrs.Factory(LoopExits)
 
 
 @record

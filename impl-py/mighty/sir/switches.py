@@ -4,6 +4,7 @@ from mighty.hir import types
 from mighty.sir import nodes as sir
 
 Case = tuple[sir.Binary, list[sir.Statement]]
+_MANY = 8  # alternatives
 
 
 def cases_of(statement: sir.If) -> list[Case]:
@@ -20,6 +21,19 @@ def cases_of(statement: sir.If) -> list[Case]:
             case _:
                 break
     return list(cases.values()) if len(cases) > 2 else []
+
+
+def alternatives_of(test: sir.Expr) -> list[sir.Binary]:
+    """The parts of a long `||`, if each compares one integer with a different constant."""
+    parts, pending = [], [test]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, sir.Binary) and node.operator == "||":
+            pending += node.right, node.left
+        else:
+            parts.append(node)
+    cases = cases_of(sir.If([(part, []) for part in parts], []))
+    return [part for part, _ in cases] if _MANY < len(cases) == len(parts) else []
 
 
 def _is_same(first: sir.Expr | sir.Place, second: sir.Expr | sir.Place) -> bool:

@@ -74,3 +74,33 @@ def test_llvm_is_given_no_long_function(tmp_path):
     (tmp_path / "main.mty").write_text(SOURCE)
     program = driver.lower(driver.check(tmp_path / "main.mty"), support.engine("wasm"))
     assert max(len(list(sir.statements(each.body))) for each in program.functions) < N
+
+
+def exits(count):
+    steps = (f"let t{n} = Tag {{ n: {n} }}; if turn == {n} {{ continue }}" for n in range(count))
+    return f"""
+    struct Tag {{ n: I32 }}
+    impl Drop for Tag {{ fn drop(&mut self) {{ print(format!("{{}} ", self.n)) }} }}
+    fn main() {{
+      let turns: Vec[I32] = [{", ".join(f"{n} + 0" for n in range(70))}]
+      for at in [1, 28, 69, 50, 0] {{
+        let turn = turns[at]
+        {"; ".join(steps)}
+        if turn == 50 {{ break }}
+      }}
+      log("end")
+    }}"""
+
+
+@pytest.mark.parametrize("backend", ["interp", "jit"])
+def test_many_exits_from_a_loop_drop_what_was_made(mighty, backend):
+    done = mighty("run", "--backend", backend, "main.mty", files={"main.mty": exits(30)})
+    dropped = (f"{n} " for last in (1, 28, 29, 29) for n in range(last, -1, -1))
+    assert done.stdout == "".join(dropped) + "end\n"
+
+
+def test_exits_share_their_drops(tmp_path):
+    (tmp_path / "main.mty").write_text(exits(N))
+    program = driver.lower(driver.check(tmp_path / "main.mty"), support.engine("jit"))
+    written = [each for function in program.functions for each in sir.statements(function.body)]
+    assert sum(isinstance(each, sir.Drop) for each in written) < 4 * N
