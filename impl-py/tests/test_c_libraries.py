@@ -149,7 +149,6 @@ def test_the_c_library_sorts_and_prints(mighty):
         ("extern c { fn f() -> Str }\nfn main() { log(f()) }", "`Str`"),
         ("enum Side { Left, Right }\nexport c fn f(side: Side) {}", "`Side`"),
         ('struct Named { name: Str }\nexport c fn f() -> Named { Named { name: "" } }', "`Named`"),
-        ("export c fn f[T](value: T) {}", "generic"),
     ],
 )
 def test_what_c_has_no_type_for_is_refused(mighty, source, named):

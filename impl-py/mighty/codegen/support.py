@@ -83,7 +83,6 @@ TABLE = (
         "{}",
         f"numbers, Bool, Char and strings can cross; {_LEFT_OUT}",
     ),
-    Feature("exporting a generic function or a method", "generic_export"),
     Feature("two exports with one name", "same_name", "two exports that are both named `{}`"),
     Feature(
         "an export with a name that is taken",
@@ -100,6 +99,7 @@ TABLE = (
     Feature(
         "preview 1 calls in a component", "preview_1", "the preview 1 function `{}` in a component"
     ),
+    # `check` reports these first.
     Feature("operations that no engine has", "operation", "{}"),
 )
 

@@ -241,8 +241,6 @@ class Boundary(Instances):
 
     def export(self, function: items.Function) -> sir.Function:
         signature, site = signature_of(function), function.span
-        if signature.generics or function.owner:
-            self.refuse_by_row("generic_export", site)
 
         def invoke(builder: Builder, values: list[sir.Expr]) -> sir.Expr:
             return self.call(builder, function, (), values, site)

@@ -47,7 +47,6 @@ FOR_A_BUILD = {
     "exports by another ABI": ("object", "export js fn f() {}", "`export js`"),
     "types that C has no form of": ("object", "export c fn f(n: I128) {}", "`I128`"),
     "types that a wasm export has no form of": ("module", "export fn f(v: Vec[I32]) {}", "Vec"),
-    "exporting a generic function or a method": ("object", "export c fn f[T](x: T) {}", "generic"),
     "two exports with one name": (
         "component",
         "export fn one_name() {}\nexport fn oneName() {}",
@@ -126,7 +125,7 @@ def test_a_build_is_refused_by_its_row(tmp_path, monkeypatch, name):
     product, text, named = FOR_A_BUILD[name]
     (tmp_path / "a.mty").write_text(text)
     checked = driver.check(tmp_path / "a.mty")
-    assert not checked.report.failed
+    assert checked.report.failed == (name == "operations that no engine has")
     with monkeypatch.context() as elsewhere, pytest.raises(RefusedError) as refused:
         elsewhere.setattr(conventions, "NATIVE", conventions.convention_of("riscv64", "freebsd"))
         elsewhere.setattr(support, "sys", SimpleNamespace(platform="freebsd"))
