@@ -66,16 +66,17 @@ def test_no_two_cases_share_a_number_or_a_name():
 
 def test_no_two_cases_ask_the_same_of_one_program():
     def question(case):
-        return tuple(neighbours.tokens(read_source(case))), read_expectation(case).errors
+        files = frozenset(each.name for each in case.path.iterdir()) - {"ruling.txt"}
+        return tuple(neighbours.tokens(read_source(case))), read_expectation(case).errors, files
 
     assert sharing(question) == []
 
 
-def test_each_run_asserts_its_output_or_its_ending():
-    def asserts_nothing(expected):
-        return not (expected.stdout or expected.errors or expected.any_trap or expected.exit_code)
+def test_each_run_asserts_something():
+    def is_idle(case):
+        expected = read_expectation(case)
+        ending = expected.errors or expected.any_trap or expected.exit_code
+        further = any((case.path / name).exists() for name in ("scene.toml", "expected_trace.txt"))
+        return expected.runs and not (expected.stdout or ending or further)
 
-    expectations = {name: read_expectation(case) for name, case in CASES.items()}
-    assert [
-        name for name, each in expectations.items() if each.runs and asserts_nothing(each)
-    ] == []
+    assert [name for name, case in CASES.items() if is_idle(case)] == []

@@ -10,12 +10,12 @@ from mighty_harness.cases import find_cases
 
 from .fuzz import arithmetic, campaign, oracles
 from .fuzz.engines import ENGINES, difference
-from .fuzz.model import source
+from .fuzz.families import CYCLE
 from .rivals.catalogue import RIVALS
 from .rivals.rival import Rival, RivalAdapter, trial
 
 on_every_engine = pytest.mark.parametrize("engine", ENGINES, ids=lambda engine: engine.value)
-PACKS = range(4)
+PACKS = range(CYCLE)
 
 
 @pytest.fixture(autouse=True)
@@ -58,21 +58,19 @@ def test_generated_programs_starve_no_construct():
 )
 def test_generated_programs_catch_a_rival(name):
     adapter = RivalAdapter(RIVALS[name])
-    found = (
-        campaign.disagreement(adapter, Engine.INTERPRETER, campaign.pack(n, 12)) for n in range(20)
-    )
+    found = (campaign.disagreement(adapter, Engine.INTERPRETER, pack(n)) for n in PACKS)
     assert any(each and each.kind in ("output", "ending") for each in found)
 
 
 def test_a_failure_shrinks_into_a_case(tmp_path):
     rival = RIVALS["inclusive_range_stops_short"]
-    adapter, programs = RivalAdapter(rival), campaign.pack(0, 6)
-    size = len(source(programs))
+    adapter, programs = RivalAdapter(rival), pack(0)
+    size = len(campaign.source(programs))
     found = campaign.disagreement(adapter, Engine.INTERPRETER, programs)
     shrunk = campaign.shrunk_difference(adapter, programs, found)
     campaign.write_case(tmp_path / "runtime" / "shrunk", shrunk)
     (case,) = find_cases(tmp_path)
-    assert len(source(shrunk)) < size / 5
+    assert len(campaign.source(shrunk)) < size / 5
     assert trial(rival, case)[0]
     assert trial(Rival("ours", ""), case) == (False, "")
 

@@ -2,18 +2,40 @@
 
 from collections import Counter
 
-from .arithmetic import DIVISION, OVERFLOW, PANIC, RANGE
+from . import library, resources, types
+from .arithmetic import DIVISION, OVERFLOW, PANIC, RANGE, literal
 from .engines import difference
 from .generator import CONSTRUCTS, generate
-from .model import JumpError, source
+from .model import JumpError
 
 TRAPS = (OVERFLOW, DIVISION, RANGE, PANIC)
 
 
 def pack(number, size):
     """Programs that share one compilation. A trap ends the process, so only the last has one."""
-    plain = [generate(number, seed) for seed in range(1, size)]
-    return [*plain, generate(number, size, TRAPS[number % len(TRAPS)])]
+    seen, traps = set(), [*[None] * (size - 1), TRAPS[number % len(TRAPS)]]
+    return [generate(number, seed, seen, trap) for seed, trap in enumerate(traps, 1)]
+
+
+def source(programs):
+    """One file that runs the programs in turn, each after a line with its name."""
+    table = ", ".join(f'("{each.name}", {each.name})' for each in programs)
+    parameters = ", ".join(ty for _, ty, _ in programs[0].arguments)
+    firsts, seconds = (
+        ", ".join(literal(ty, value) for _, ty, value in column)
+        for column in zip(*(each.arguments for each in programs), strict=True)
+    )
+    # Called through a table, since LLVM takes far longer over one function that inlines them all.
+    main = f"""\
+fn main() {{
+  let all: Vec[(Str, fn({parameters}))] = [{table}]
+  let (firsts, seconds) = ([{firsts}], [{seconds}])
+  let mut at = 0
+  for (name, call) in all {{ log(name); call(firsts[at], seconds[at]); at += 1 }}
+}}
+"""
+    declarations = types.DECLARATIONS + library.DECLARATIONS + resources.DECLARATIONS
+    return declarations + "".join(each.text() for each in programs) + main
 
 
 def expected(programs):

@@ -1,6 +1,5 @@
 """Random well-typed expressions and places. None of them changes a variable."""
 
-import math
 from fractions import Fraction
 from itertools import count
 
@@ -8,23 +7,29 @@ import attrs
 
 from . import arithmetic
 from .arithmetic import BITS, COMPARISONS, FLOATS, PANIC, RANGE, TrapError
-from .model import (
+from .model import JumpError, Node
+from .types import (
     ARRAY_LENGTH,
-    STRUCTS,
-    VARIANTS,
-    Node,
+    COLLECTIONS,
+    TEXTS,
+    equal,
+    fields,
     head,
     shown,
     stays_usable,
+    variant_path,
+    variants,
     written,
 )
 
 CONSTRUCTS = """+ - * / % & | ^ << >> wrapping checked negate complement cast float_arithmetic
-    compare equal && || not if_value match_integer match_enum match_option field index
-    map_index get unwrap unwrap_or len contains concatenate format clone closure_call""".split()
+    compare equal && || not if_value match_integer match_enum match_option match_tuple field index
+    map_index get unwrap unwrap_or len contains concatenate format clone closure_call closure
+    question question_fails told""".split()
 
 _FLOATS = (0.0, -0.0, 0.1, 1.0, -2.5, 1 / 3, 255.9, 16777217.0, 2.0**31, -(2.0**63), 1e30, 1e-7)
-_WORDS = ("", "a", "bc", "é", "日本")
+_WORDS = ("", "a", "bc", "é", "日本", " a,b,,é𝄞 ", "a rather longer text, in a few words")
+_LETTERS = "a, é日𝄞"
 
 
 @attrs.frozen
@@ -57,25 +62,11 @@ def _looked_up(entries, key):
 
 
 class Expressions:
-    def __init__(self, random):
-        self.random, self.scope, self.numbers = random, [], count()
-        # A few types for each program, so that its variables meet each other.
-        self.integers = [*random.sample(sorted(BITS), 2), "I32"]
-        self.types = [*self.integers, *self.integers, "Bool", "Str", random.choice(sorted(FLOATS))]
-        self.types += [self._compound(), self._compound()] * 2
-        self.collections = [("Vec", self.any_type()), ("Map", self.integers[0], self.any_type())]
-        self.types += self.collections
-
-    def _compound(self):
-        pick = self.random.choice
-        item = self.any_type()
-        return pick(
-            [
-                *("Cell", "Record", "Shape", ("Vec", "I32"), ("Vec", item), ("Vec", item)),
-                *(("Option", item), ("Array", item), ("Tuple", item, pick(self.types))),
-                ("Map", pick([*self.integers, "Str"]), item),
-            ]
-        )
+    def __init__(self, family, random):
+        self.family, self.random, self.scope, self.numbers = family, random, [], count()
+        self.integers, self.types = family.integers, family.types
+        self.reuse = 0.8  # how often a variable is preferred to a new value
+        self.result = None  # of the function being written, where `return` and `?` can leave it
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -128,13 +119,14 @@ class Expressions:
 
     def expression(self, ty, depth=2):
         if depth > 0 and self.chance(0.75):
-            makers = [self._choice, self.from_container]
+            makers = [self._choice, self.from_container, self._library, self._told]
+            makers += [self._question] * 6 * (self.result == self.family.fallible)
             makers += [self._integer] * 6 * (ty in BITS) + [self._float] * 5 * (ty in FLOATS)
             makers += [self._boolean] * 6 * (ty == "Bool") + [self._text] * 3 * (ty == "Str")
             if node := self.random.choice([*makers, self.construct])(ty, depth - 1):
                 return node
         place, _ = self.place(lambda each: each == ty)
-        if place and self.chance(0.8):
+        if place and self.chance(self.reuse):
             kind, text = ("read", "$0") if stays_usable(ty) else ("clone", "$0.clone()")
             return Node(kind, ty, text, lambda m, p: m.read(m(p)), [place])
         return self.construct(ty, 0)
@@ -153,20 +145,35 @@ class Expressions:
         if ty in FLOATS:
             value = pick(_FLOATS)
             return self.constant(ty, value and arithmetic.rounded(ty, Fraction(value)))
+        if ty == "Char":
+            letter = pick(_LETTERS)
+            return Node("literal", ty, f"'{letter}'", lambda _: letter)
+        if ty == "String":
+            return made("String.from($0)", ["Str"], lambda text: text)
         if ty in ("Bool", "Str"):
             value = pick(_WORDS if ty == "Str" else (True, False))
             return Node(
                 "literal", ty, f'"{value}"' if ty == "Str" else shown(ty, value), lambda _: value
             )
-        if ty in STRUCTS:
-            fields = ", ".join(f"{name}: ${n}" for n, name in enumerate(STRUCTS[ty]))
-            return made(f"({ty} {{ {fields} }})", STRUCTS[ty].values())
-        if ty == "Shape":
-            name, payload = pick(list(VARIANTS.items()))
-            arguments = f"({slots(len(payload))})" if payload else ""
-            return made(f"Shape.{name}{arguments}", payload, lambda *values: (name, *values))
         if kind == "Tuple":
             return made("($0, $1)", ty[1:])
+        if fields(ty):
+            listed = ", ".join(f"{name}: ${n}" for n, name in enumerate(fields(ty)))
+            return made(f"({kind} {{ {listed} }})", fields(ty).values())
+        if variants(ty):
+            name, payload = pick(list(variants(ty).items()))
+            if ty == "Tree" and self.chance(0.3):  # so that it ends
+                name, payload = "Leaf", ()
+            text = variant_path(ty, name) + (f"({slots(len(payload))})" if payload else "")
+            return made(f"{typed}({text})", payload, lambda *values: (name, *values))
+        if kind == "Box":
+            return made("Box.new($0)", ty[1:])
+        if kind == "Set":
+            text = f"same::[Vec[{written(ty[1])}]]([$0, $1, $2]).to_set()"
+            return made(text, [ty[1]] * 3, lambda *items: tuple(dict.fromkeys(items)))
+        if kind == "VecDeque":
+            steps = "let mut ends = VecDeque.new(); ends.push_back($0); ends.push_front($1); ends"
+            return made(f"{typed}({{ {steps} }})", [ty[1]] * 2, lambda *items: items[::-1])
         if kind == "Option":
             return made("Some($0)", ty[1:]) if self.chance(0.75) else made(f"{typed}(None)", ())
         if kind == "Map" and self.chance(0.7):
@@ -210,7 +217,7 @@ class Expressions:
             return strict("negate", ty, "(-same($0))", lambda n: arithmetic.checked(ty, -n), left)
         if form == "unary":
             return strict("complement", ty, "(!$0)", lambda n: arithmetic.wrapped(ty, ~n), left)
-        place, _ = self.place(lambda each: head(each) in ("Vec", "Map", "Str"))
+        place, _ = self.place(lambda each: head(each) in (*COLLECTIONS, *TEXTS))
         if form == "len" and place:
 
             def length(value):
@@ -256,10 +263,10 @@ class Expressions:
             )
         of = self.any_type()
         sides = [self.expression(of, depth), self.expression(of, depth)]
-        if of in BITS or of in FLOATS or of == "Str":
+        if of in BITS or of in FLOATS or of in (*TEXTS, "Char"):
             symbol = self.random.choice(sorted(COMPARISONS))
             return strict("compare", ty, f"($0 {symbol} $1)", COMPARISONS[symbol], *sides)
-        return strict("equal", ty, "($0 == $1)", lambda a, b: _equal(of, a, b), *sides)
+        return strict("equal", ty, "($0 == $1)", lambda a, b: equal(of, a, b), *sides)
 
     def _text(self, ty, depth):
         left = self.expression(ty, depth)
@@ -278,7 +285,7 @@ class Expressions:
             option = strict("get", None, "$0.get($1)", lambda v, n: v[n : n + 1], *operands)
         else:
             operands = self.look(place), self.key(found[1])
-            if self.chance(0.5):
+            if self.chance(0.7):
                 return strict("map_index", ty, "same($0[$1])", _looked_up, *operands)
             option = strict(
                 "get", None, "$0.get($1)", lambda m, k: tuple(v for e, v in m if e == k), *operands
@@ -293,6 +300,9 @@ class Expressions:
     def key(self, ty):
         if ty in BITS and self.chance(0.7):
             return self.constant(ty, self.random.randrange(3))
+        if ty in TEXTS and self.chance(0.5):
+            text = self.random.choice(_WORDS[:2])
+            return Node("literal", ty, f'same::[{ty}]("{text}")', lambda _: text)
         return self.expression(ty, 0)
 
     def _choice(self, ty, depth):
@@ -304,18 +314,70 @@ class Expressions:
         text = "(if $0 { $1 } else { $2 })"
         return Node("if_value", ty, text, lambda m, c, a, b: m(a if m(c) else b), parts)
 
+    def _told(self, ty, depth):
+        """Prints as it is evaluated, which shows an operand that is skipped, moved or repeated."""
+        label = next(self.numbers)
+
+        def meaning(machine, operand):
+            value = machine(operand)
+            machine.output.append(f"at {label}")
+            return value
+
+        return Node("told", ty, f"told({label}, $0)", meaning, [self.expression(ty, depth)])
+
+    def _question(self, ty, depth):
+        def meaning(machine, operand):
+            name, value = machine(operand)
+            if name == "Err":
+                machine.reached["question_fails"] += 1
+                raise JumpError("return", (name, value))
+            return value
+
+        return Node(
+            "question", ty, "($0?)", meaning, [self.expression(("Result", ty, "Str"), depth)]
+        )
+
+    def _library(self, ty, depth):
+        forms = [each for each in self.family.forms if each.result == ty and not each.changes]
+        return self.call(self.random.choice(forms), depth) if forms else None
+
+    def call(self, form, depth):
+        arguments = self.arguments(form.parameters, depth)
+        return strict(form.name, form.result, f"({form.template})", form.meaning, *arguments)
+
+    def arguments(self, types, depth):
+        def argument(ty):
+            if ty == "Small":
+                return self.constant("USize", self.random.randrange(4))
+            if head(ty) == "Fn":
+                return self.closure(ty[1:-1], ty[-1], depth)
+            return self.expression(ty, depth)
+
+        return list(map(argument, types))
+
+    def closure(self, types, result, depth):
+        """What it captures stays as it was, whatever then happens to the originals."""
+        outer, given = (self.scope, self.result), [Variable(self.fresh(), ty) for ty in types]
+        self.scope, self.result = [*self.capturable(), *given], None
+        body = self.expression(result, depth)
+        self.scope, self.result = outer
+
+        def meaning(machine, body):
+            inside = machine.captured()
+
+            def call(*values):
+                inside.variables.update(zip([each.name for each in given], values, strict=True))
+                return inside(body)
+
+            return call
+
+        listed = ", ".join(f"{each.name}: {written(each.ty)}" for each in given)
+        return Node("closure", None, f"fn({listed}) {{ $0 }}", meaning, [body])
+
     def _closure_call(self, ty, depth):
-        outer, given = self.scope, Variable(self.fresh(), self.any_type())
-        argument = self.expression(given.ty, 0)
-        self.scope = [*self.capturable(), given]
-        body, self.scope = self.expression(ty, depth), outer
-
-        def meaning(machine, body, argument):
-            machine.variables[given.name] = machine(argument)
-            return machine(body)
-
-        text = f"(fn({given.name}: {written(given.ty)}) {{ $0 }})($1)"
-        return Node("closure_call", ty, text, meaning, [body, argument])
+        given = self.any_type()
+        parts = self.closure([given], ty, depth), self.expression(given, 0)
+        return strict("closure_call", ty, "($0)($1)", lambda call, value: call(value), *parts)
 
     def capturable(self):
         return [
@@ -327,7 +389,7 @@ class Expressions:
     def matching(self, ty, depth, make_arm):
         """Each arm is a pattern, its bindings, and what gives their values if it matches."""
         first, second, of = self.fresh(), self.fresh(), self.random.choice(self.integers)
-        kind = self.random.choice(("match_integer", "match_enum", "match_option"))
+        kind = self.random.choice(("match_integer", "match_enum", "match_option", "match_tuple"))
         if kind == "match_integer":
             arms = [
                 ("0 | 7", [], lambda n: n in (0, 7) and []),
@@ -340,6 +402,21 @@ class Expressions:
                 (f"Some({first})", bound, lambda o: bool(o) and list(o)),
                 ("None", [], lambda _: []),
             ]
+        elif kind == "match_tuple":
+            item = self.any_type()
+            of = ("Tuple", "Bool", ("Option", item))
+            arms = [
+                (
+                    f"(true, Some({first}))",
+                    [Variable(first, item)],
+                    lambda p: p[0] and bool(p[1]) and p[1],
+                ),
+                (f"({second}, None)", [Variable(second, "Bool")], lambda p: not p[1] and [p[0]]),
+                ("(false, _)", [], lambda _: []),
+            ]
+        elif enums := [each for each in self.types if variants(each)] * self.chance(0.7):
+            of = self.random.choice(enums)
+            arms = [self._variant_arm(of, name) for name in variants(of)]
         else:
             of = "Shape"
             both = [Variable(first, "Str"), Variable(second, ("Vec", "I32"))]
@@ -365,27 +442,16 @@ class Expressions:
         text = ", ".join(f"{arm[0]} => ${n}" for n, arm in enumerate(arms, 1))
         return Node(kind, ty, f"(match $0 {{ {text} }})", meaning, [subject, *bodies])
 
+    def _variant_arm(self, ty, name):
+        bound = [Variable(self.fresh(), each) for each in variants(ty)[name]]
+        names = f"({', '.join(each.name for each in bound)})" if bound else ""
+        return variant_path(ty, name) + names, bound, lambda value: value[0] == name and value[1:]
+
 
 def _parts(ty, path=()):
     """Every path into a type. A step is a field's number and name, or None for an index."""
     yield path, ty
     if head(ty) in ("Vec", "Array"):
         yield from _parts(ty[1], (*path, None))
-    fields = dict(enumerate(ty[1:])) if head(ty) == "Tuple" else STRUCTS.get(ty, {})
-    for number, (name, part) in enumerate(fields.items()):
+    for number, (name, part) in enumerate(fields(ty).items()):
         yield from _parts(part, (*path, (number, name)))
-
-
-def _equal(ty, left, right):
-    """By contents; a NaN equals nothing, and a map's order does not count."""
-    if isinstance(left, float):
-        return left == right and not math.isnan(left)
-    if head(ty) == "Map":
-        other = dict(right)
-        return len(left) == len(right) and all(
-            key in other and _equal(ty[2], value, other[key]) for key, value in left
-        )
-    if isinstance(ty, str):
-        return left == right
-    types = ty[1:] if head(ty) == "Tuple" else [ty[1]] * len(left)
-    return len(left) == len(right) and all(map(_equal, types, left, right))

@@ -3,74 +3,87 @@
 from functools import partial
 from random import Random
 
-from . import arithmetic, expressions
+from . import arithmetic, expressions, library, resources
 from .arithmetic import BITS, TrapError
 from .expressions import Expressions, Variable, slots, strict
-from .model import (
-    JumpError,
-    Machine,
-    Node,
-    Program,
-    block,
-    head,
-    shown,
-    stays_usable,
-    within,
-    written,
-)
+from .families import family
+from .model import JumpError, Machine, Node, Program, block, within
+from .resources import Resources
+from .types import head, is_key, shown, stays_usable, written
 
 CONSTRUCTS = [
     *expressions.CONSTRUCTS,
+    *resources.CONSTRUCTS,
+    *[form.name for form in library.FORMS],
     *"""let move assign compound_assign push pop remove reverse sort insert map_remove log if
-    for_range for_each while break continue return guard borrow_mut borrow_shared call
+    for_range for_each for_entries while loop break continue return borrow_mut borrow_shared call
     change_between_operands closure_kept""".split(),
 ]
-_STATEMENTS = 8
+_LOOPS = ("for_range", "for_each", "for_entries", "while", "loop")
+_FREE_STATEMENTS = 3
+_FORMS_EACH = 3
+_TRIES_FOR_NOVELTY = 2
 _MAX_ATTEMPTS = 4000
+_MAX_GROWTH = 5000  # characters of state, since a value can double in each turn of a loop
 
 
-def generate(family, seed, trap=None):
+def generate(family_number, seed, seen, trap=None):
     """A program that ends well, or with the trap that is asked for.
 
-    Programs of one family use the same types, so the library is compiled once for all of them.
+    `seen` has the constructs that earlier programs reached. This one prefers others, and adds them.
     """
-    generator = _Generator(Random(family), f"program_{seed}")
-    generator.random.seed(f"{family} {seed}")
-    return generator.program(trap)
+    random = Random(f"{family_number} {seed}")
+    return _Generator(family(family_number), random, seed, seen).program(trap)
 
 
-class _Generator(Expressions):
-    def __init__(self, random, name):
-        super().__init__(random)
-        self.name, self.functions = name, []
+class _Generator(Expressions, Resources):
+    def __init__(self, family, random, seed, seen):
+        super().__init__(family, random)
+        self.seen = seen
+        self.seed, self.name, self.functions, self.holders = seed, f"program_{seed}", [], []
         self.own = []  # declared in the innermost block, so a move out of one happens once
-        self.in_loop, self.result = False, None
+        self.in_loop = False
 
     def program(self, trap):
-        machine, statements = Machine(), []
-        opening = [self.random.choice(self.collections), *self.random.sample(self.types, 2)]
-        for _ in range(_MAX_ATTEMPTS):
-            is_long_enough = len(statements) >= _STATEMENTS
-            if is_long_enough and not trap:
-                break
-            before = list(self.scope), list(self.own), list(self.functions)
-            is_opening = len(statements) < len(opening)
-            statement = self._let(opening[len(statements)]) if is_opening else self._statement(2)
-            trial = machine.fork()
+        arguments = [
+            (self.fresh("a"), ty, self.construct(ty, 0).meaning(None)) for ty in self.integers[:2]
+        ]
+        self.scope = [Variable(name, ty) for name, ty, _ in arguments]
+        self.machine = Machine({name: value for name, _, value in arguments})
+        opening = [self.random.choice(self.family.collections), *self.random.sample(self.types, 2)]
+        # Successive programs take the family's forms in turn, so that none is left to chance.
+        forms = self.family.forms * (self.seed + 1) * _FORMS_EACH
+        later = [
+            partial(self._form, form) for form in forms[self.seed * _FORMS_EACH :][:_FORMS_EACH]
+        ]
+        later += [partial(self._statement, 2)] * _FREE_STATEMENTS
+        later += [self._any_resource] * 5 if self.seed % 2 else [self._any_call]
+        self.random.shuffle(later)
+        makers = [*[partial(self._let, ty) for ty in opening], *later]
+        statements = [*map(self._tried, makers), self._log_all(list(self.scope))]
+        if trap:
+            statements.append(self._tried(partial(self._statement, 2), trap))
+        return Program(self.name, arguments, self.functions, block(statements))
+
+    def _tried(self, make, trap=None):
+        """A statement of `make`'s that ends as asked when it runs after those before it."""
+        for attempt in range(_MAX_ATTEMPTS):
+            # The only variable of a type may be an empty vector, whose every element traps.
+            self.reuse = 0.8 if trap or attempt < 20 else 0.2
+            before = [list(each) for each in (self.scope, self.own, self.holders, self.functions)]
+            statement, trial, ending = make(), self.machine.fork(), None
             try:
                 trial(statement)
             except TrapError as error:
-                if is_long_enough and error.code == trap:
-                    ending = [self._log_all(before[0]), statement]
-                    return Program(self.name, self.functions, block([*statements, *ending]))
-            else:
-                if not is_long_enough:
-                    machine = trial
-                    statements.append(statement)
-                    continue
-            self.scope, self.own, self.functions = before
-        assert not trap, f"no statement of {self.name} traps with {trap}"
-        return Program(self.name, self.functions, block([*statements, self._log_all(self.scope)]))
+                ending = error.code
+            growth = len(repr(trial.variables)) - len(repr(self.machine.variables))
+            is_dull = attempt < _TRIES_FOR_NOVELTY and self.seen.issuperset(trial.reached)
+            if ending == trap and growth < _MAX_GROWTH and not is_dull:
+                self.seen.update(trial.reached)
+                self.machine = trial
+                return statement
+            self.scope, self.own, self.holders, self.functions = before
+        raise AssertionError(f"no statement of {self.name} ends with {trap}")
 
     def _log_all(self, variables):
         def line(machine):
@@ -81,8 +94,9 @@ class _Generator(Expressions):
         return Node("log", None, f"log({', '.join(each.name for each in variables)})", line)
 
     def _statement(self, depth):
-        makers = [self._let, self._move, self._log, self._guard, self._jump, self._closure_kept]
-        makers += [self._assign, self._edit] * 2 + [self._log, self._jump]
+        makers = [self._let, self._move, self._form, self._closure_kept]
+        makers += [self._assign, self._edit, self._log, self._jump, self.resource] * 2
+        makers += [self.resource] * 2 * bool(self.holders) + [self._jump] * 3 * bool(self.result)
         if depth:
             nested = [self._if, self._loop, self._loop, self._match, self._borrow, self._call]
             makers += [
@@ -90,11 +104,17 @@ class _Generator(Expressions):
             ]
         return self.random.choice(makers)() or self._statement(depth)
 
+    def _any_resource(self):
+        return self.resource() or self._any_resource()
+
+    def _any_call(self):
+        return self._call(1) or self._log()
+
     def _block(self, depth, variables=()):
-        outer, self.own = self.own, []
+        outer, holders, self.own = self.own, list(self.holders), []
         length = self.random.randint(1, 3)
         made = self.within_scope(variables, lambda: [self._statement(depth) for _ in range(length)])
-        self.own = outer
+        self.own, self.holders = outer, holders
         return block(made)
 
     def _let(self, ty=None, value=None, kind="let"):
@@ -114,14 +134,42 @@ class _Generator(Expressions):
 
     def _log(self):
         is_element = self.chance(0.4)
-        ty = self.random.choice(self.collections)[-1] if is_element else self.any_type()
+        ty = self.random.choice(self.family.collections)[-1] if is_element else self.any_type()
         value = self.from_container(ty, 1) if is_element else self.expression(ty)
         return Node("log", None, "log($0)", lambda m, v: m.output.append(shown(ty, m(v))), [value])
 
-    def _guard(self):
-        number = next(self.numbers)
-        text = f"let guard{number} = Guard {{ id: {number} }}"
-        return Node("guard", None, text, lambda m: m.guards.append(number))
+    def _form(self, form=None):
+        """A call of the library, on a place that exists if there is one of the right type."""
+        form = form or self.random.choice(self.family.forms)
+        if not form.changes:
+            return self._let(form.result, self.call(form, 1))
+        (_, ty), *types = form.parameters
+        if self.chance(0.7) and (place := self.place(lambda each: each == ty, mutable=True)[0]):
+            return self._change(form, place, types)
+        declaration, name = self._let(ty), self.scope[-1].name
+        parts = [
+            declaration,
+            self._change(form, Node("variable", None, name, lambda _: (name,)), types),
+        ]
+        return Node("both", None, "$0; $1", lambda m, *each: list(map(m, each)), parts)
+
+    def _change(self, form, place, types):
+        owner, outer = _owner(place), self.scope
+        if "&mut" in form.template:
+            self.scope = [each for each in outer if each.name != owner]
+        arguments, self.scope = self.arguments(types, 1), outer
+
+        def meaning(machine, place, *arguments):
+            contents = machine.read(target := machine(place))
+            changed = form.meaning(contents, *map(machine, arguments))
+            machine.write(target, changed[0] if form.result else changed)
+            machine.output += [shown(form.result, changed[1])] if form.result else []
+
+        # A template may name the place twice, or after an argument, so it is looked at first.
+        text = f"log({form.template})" if form.result else f"{{ {form.template}; }}"
+        if any(node.kind == "index" for node in place.walk()):
+            text = f"{{ let _ = &$0; }}; {text}"
+        return Node(form.name, None, text, meaning, [place, *arguments])
 
     def _assign(self):
         place, ty = self.place(lambda _: True, mutable=True)
@@ -182,9 +230,7 @@ class _Generator(Expressions):
                     lambda v, n: (v[: within(v, n)] + v[n + 1 :], shown(item, v[n])),
                 ),
             ]
-            edits += [("sort", "$0.sort()", [], lambda v: (tuple(sorted(v)), None))] * (
-                item in BITS
-            )
+            edits += [("sort", "$0.sort()", [], lambda v: (tuple(sorted(v)), None))] * is_key(item)
         kind, text, arguments, change = self.random.choice(edits)
 
         def meaning(machine, place, *arguments):
@@ -203,13 +249,19 @@ class _Generator(Expressions):
         return self.matching(None, 1, partial(self._block, depth))
 
     def _loop(self, depth):
-        kind, name = self.random.choice(("for_range", "for_each", "while")), self.fresh()
+        kind, name = self.random.choice(_LOOPS), self.fresh()
         ty = self.random.choice(self.integers)
         low = min(self.random.choice(arithmetic.edges(ty)), arithmetic.bounds(ty)[1] - 2)
         first, last = arithmetic.literal(ty, low), arithmetic.literal(ty, low + 2)
-        place, found = self.place(lambda each: head(each) == "Vec")
-        if kind == "for_each" and place:
-            ty, items, text = found[1], self.look(place), f"for {name} in $0 $1"
+        sources = ("Map",) if kind == "for_entries" else ("Vec", "Set")
+        place, found = self.place(lambda each: head(each) in sources)
+        if kind in ("for_each", "for_entries") and place:
+            ty = found[1] if kind == "for_each" else ("Tuple", *found[1:])
+            items, text = self.look(place), f"for {name} in $0 $1"
+        elif kind == "loop":
+            items = Node("literal", None, first, lambda _: (low + 1, low + 2))
+            step = f"if {name} == {last} {{ break }}; {name} += 1"
+            text = f"let mut {name} = $0; loop {{ {step}; $1 }}"
         elif kind == "while":
             items = Node("literal", None, last, lambda _: (low + 1, low + 2))
             text = f"let mut {name} = {first}; while {name} < $0 {{ {name} += 1; $1 }}"
@@ -254,8 +306,7 @@ class _Generator(Expressions):
         if not place:
             return None
         name, outer = self.fresh("r"), self.scope
-        owner = next(node for node in place.walk() if node.kind == "variable").meaning(None)[0]
-        self.scope = [each for each in outer if each.name != owner]
+        self.scope = [each for each in outer if each.name != _owner(place)]
         body = self._block(depth, [Variable(name, ty, mutable, is_reference=True)])
         self.scope = outer
 
@@ -279,18 +330,19 @@ class _Generator(Expressions):
         given = [Variable(self.fresh(), each, self.chance(0.5)) for each in (ty, self.any_type())]
         lent = Variable(self.fresh("r"), ty, mutable=True, is_reference=True)
         arguments = [self.expression(each.ty, 0) for each in given]
-        name, result = self.fresh(f"{self.name}_helper"), self.random.choice((ty, self.any_type()))
-        outer = self.scope, self.in_loop, self.result
-        self.scope, self.in_loop, self.result = [*given, lent], False, result
+        name, result = self.fresh(f"{self.name}_helper"), self.any_type()
+        result = self.random.choice((ty, result, self.family.fallible, self.family.fallible))
+        outer = self.scope, self.holders, self.in_loop, self.result
+        self.scope, self.holders, self.in_loop, self.result = [*given, lent], [], False, result
         parts = [self._block(depth), self.expression(result, 1)]
-        self.scope, self.in_loop, self.result = outer
+        self.scope, self.holders, self.in_loop, self.result = outer
 
         def run(machine, body, tail):
             try:
                 machine(body)
+                return machine(tail)
             except JumpError as jump:
                 return jump.value
-            return machine(tail)
 
         listed = "".join(f"{'mut ' * v.mutable}{v.name}: {written(v.ty)}, " for v in given)
         signature = f"fn {name}({listed}{lent.name}: &mut {written(ty)}) -> {written(result)}"
@@ -320,16 +372,18 @@ class _Generator(Expressions):
         return self._let(("Tuple", ty, ty), pair)
 
     def _closure_kept(self):
-        """What the closure captured stays as it was, whatever then happens to the original."""
-        ty, name, outer = self.any_type(), self.fresh(), self.scope
-        self.scope = self.capturable()
-        body, self.scope = self.expression(ty, 1), outer
+        ty, name = self.any_type(), self.fresh()
+        closure = self.closure((), ty, 1)
 
-        def meaning(machine, body, change):
-            captured = Machine(dict(machine.variables), reached=machine.reached)
+        def meaning(machine, closure, change):
+            call = machine(closure)
             machine(change)
-            machine.output.append(shown(ty, captured(body)))
+            machine.output.append(shown(ty, call()))
 
         if change := self._edit() or self._assign():
-            text = f"let {name} = fn() {{ $0 }}; $1; log({name}())"
-            return Node("closure_kept", None, text, meaning, [body, change])
+            text = f"let {name} = $0; $1; log({name}())"
+            return Node("closure_kept", None, text, meaning, [closure, change])
+
+
+def _owner(place):
+    return next(node for node in place.walk() if node.kind == "variable").meaning(None)[0]

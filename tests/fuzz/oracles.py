@@ -12,7 +12,7 @@ import attrs
 
 from . import arithmetic
 from .arithmetic import BITS, COMPARISONS, FLOATS, TrapError, literal, rounded
-from .model import shown
+from .types import shown
 
 _OPERATORS = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
 _NAMED = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%"}
