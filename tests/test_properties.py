@@ -54,23 +54,31 @@ def test_generated_programs_starve_no_construct():
 
 
 @pytest.mark.parametrize(
-    "name", ["aliased_vectors", "lost_field_writes", "first_field_reads", "floor_division"]
+    "name",
+    [
+        "aliased_vectors",
+        "lost_field_writes",
+        "first_field_reads",
+        "floor_division",
+        "no_destructors",
+    ],
 )
 def test_generated_programs_catch_a_rival(name):
     adapter = RivalAdapter(RIVALS[name])
-    found = (campaign.disagreement(adapter, Engine.INTERPRETER, pack(n)) for n in PACKS)
+    # A rival may loop for ever, as over a vector that it is growing.
+    found = (campaign.disagreement(adapter, Engine.INTERPRETER, pack(n), 100_000) for n in PACKS)
     assert any(each and each.kind in ("output", "ending") for each in found)
 
 
 def test_a_failure_shrinks_into_a_case(tmp_path):
-    rival = RIVALS["inclusive_range_stops_short"]
-    adapter, programs = RivalAdapter(rival), pack(0)
-    size = len(campaign.source(programs))
+    rival = RIVALS["no_destructors"]
+    adapter, programs = RivalAdapter(rival), campaign.pack(0, 4)
+    size = sum(len(each.text()) for each in programs)
     found = campaign.disagreement(adapter, Engine.INTERPRETER, programs)
     shrunk = campaign.shrunk_difference(adapter, programs, found)
     campaign.write_case(tmp_path / "runtime" / "shrunk", shrunk)
     (case,) = find_cases(tmp_path)
-    assert len(campaign.source(shrunk)) < size / 5
+    assert sum(len(each.text()) for each in shrunk) < size / 20
     assert trial(rival, case)[0]
     assert trial(Rival("ours", ""), case) == (False, "")
 

@@ -23,8 +23,8 @@ _COMPILERS = (
     "codegen.wasm_component",
     "codegen.wasm_run",
 )
-# Passing it through each stage loads the grammar, and whatever else waits for its first use.
-_REHEARSAL = {Path("rehearsal.mty").absolute(): 'fn main() { log("ready", [1]) }'}
+# Passing a program through each stage loads the grammar, and whatever else waits for its first use.
+_REHEARSAL = Path("rehearsal.mty")
 
 
 @functools.cache
@@ -35,7 +35,7 @@ def warm_up() -> None:
         _import(_INTERPRETER)
         with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
             cli.main(["check", "--help"])
-        checked = driver.check(*_REHEARSAL, _REHEARSAL)
+        checked = driver.check(_REHEARSAL, {_REHEARSAL: 'fn main() { log("ready", [1]) }'})
         Translation(driver.lower(checked, primitives.ENGINE), counts_steps=False).source()
         for function in load_library().functions:
             if function.body is None and library_body(function):

@@ -48,8 +48,8 @@ def expected(programs):
     return lines, outcomes[-1].trap
 
 
-def disagreement(adapter, engine, programs):
-    return difference(adapter, engine, source(programs), *expected(programs))
+def disagreement(adapter, engine, programs, step_budget=None):
+    return difference(adapter, engine, source(programs), *expected(programs), step_budget)
 
 
 def reached(programs):

@@ -9,7 +9,7 @@ import attrs
 from mighty_harness.adapter import Engine, Job
 
 ENGINES = (Engine.INTERPRETER, Engine.JIT, Engine.WASM)
-_TIMEOUT = 900
+_TIMEOUT = 300
 
 
 @attrs.frozen
@@ -24,11 +24,11 @@ class Difference:
         return f"on {self.engine.value}: {self.detail}"
 
 
-def difference(adapter, engine, source, lines, trap=None):
+def difference(adapter, engine, source, lines, trap=None, step_budget=None):
     with tempfile.TemporaryDirectory(prefix="mty-fuzz-") as scratch:
         path = Path(scratch, "input.mty")
         path.write_text(source, encoding="utf-8")
-        seen = adapter.run(Job(path, _TIMEOUT), engine)
+        seen = adapter.run(Job(path, _TIMEOUT, step_budget), engine)
     if seen.fault:
         return Difference(engine, "fault", f"{seen.fault}\n{seen.stderr[-1500:]}")
     if seen.errors:

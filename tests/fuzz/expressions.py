@@ -1,6 +1,7 @@
 """Random well-typed expressions and places. None of them changes a variable."""
 
 from fractions import Fraction
+from functools import partial
 from itertools import count
 
 import attrs
@@ -185,6 +186,12 @@ class Expressions:
         length = ARRAY_LENGTH if kind == "Array" else pick((0, 2, 2, 3))
         return made(f"{typed}([{slots(length)}])", [ty[1]] * length)
 
+    def operation(self, ty, symbol, left, right):
+        if symbol in ("<<", ">>") and self.chance(0.8):
+            right = self.constant(ty, self.random.choice((0, 1, 3, min(BITS[ty] - 1, 127))))
+        meaning = partial(arithmetic.integer_operation, ty, symbol)
+        return strict(symbol, ty, f"($0 {symbol} $1)", meaning, left, right)
+
     def _integer(self, ty, depth):
         pick, left = self.random.choice, self.expression(ty, depth)
         form = pick(
@@ -192,17 +199,7 @@ class Expressions:
         )
         if form in ("binary", "shift"):
             symbol = pick("++--**//%%&|^") if form == "binary" else pick(("<<", ">>"))
-            right = self.expression(ty, depth)
-            if form == "shift" and self.chance(0.8):
-                right = self.constant(ty, pick((0, 1, 3, min(BITS[ty] - 1, 127))))
-            return strict(
-                symbol,
-                ty,
-                f"($0 {symbol} $1)",
-                lambda a, b: arithmetic.integer_operation(ty, symbol, a, b),
-                left,
-                right,
-            )
+            return self.operation(ty, symbol, left, self.expression(ty, depth))
         if form in ("wrapping", "checked"):
             symbol, name = pick((("+", "add"), ("-", "sub"), ("*", "mul")))
 
@@ -226,9 +223,9 @@ class Expressions:
                 )
 
             return strict("len", ty, f"($0.len() as {ty})", length, self.look(place))
-        return self._cast(pick([*self.integers, "Bool", *FLOATS]), ty, depth)
+        return self.cast(pick([*self.integers, "Bool", *FLOATS]), ty, depth)
 
-    def _cast(self, source, ty, depth):
+    def cast(self, source, ty, depth):
         operand = self.expression(source, depth)
         return strict(
             "cast", ty, f"($0 as {ty})", lambda v: arithmetic.cast(source, ty, v), operand
@@ -236,7 +233,7 @@ class Expressions:
 
     def _float(self, ty, depth):
         if self.chance(0.3):
-            return self._cast(self.random.choice([*self.integers, *FLOATS]), ty, depth)
+            return self.cast(self.random.choice([*self.integers, *FLOATS]), ty, depth)
         symbol = self.random.choice("+-*/%")
         return strict(
             "float_arithmetic",
@@ -343,7 +340,8 @@ class Expressions:
 
     def call(self, form, depth):
         arguments = self.arguments(form.parameters, depth)
-        return strict(form.name, form.result, f"({form.template})", form.meaning, *arguments)
+        # Through `same`, or two calls in a row would be one chain, which runs in another order.
+        return strict(form.name, form.result, f"same({form.template})", form.meaning, *arguments)
 
     def arguments(self, types, depth):
         def argument(ty):

@@ -13,6 +13,7 @@ CYCLE = 4
 
 class Family:
     def __init__(self, number):
+        self.number = number
         self._random = random = Random(number)
         # A few types, so that a program's variables meet each other.
         self.integers = [*random.sample(sorted(BITS), 2), "I32"]

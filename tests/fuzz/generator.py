@@ -14,12 +14,14 @@ from .types import head, is_key, shown, stays_usable, written
 CONSTRUCTS = [
     *expressions.CONSTRUCTS,
     *resources.CONSTRUCTS,
+    *[f"edges_of_{ty}" for ty in BITS],
     *[form.name for form in library.FORMS],
     *"""let move assign compound_assign push pop remove reverse sort insert map_remove log if
     for_range for_each for_entries while loop break continue return borrow_mut borrow_shared call
     change_between_operands closure_kept""".split(),
 ]
 _LOOPS = ("for_range", "for_each", "for_entries", "while", "loop")
+_OPERATORS = (*"+-*/%&|^*/%", "<<", ">>")
 _FREE_STATEMENTS = 3
 _FORMS_EACH = 3
 _TRIES_FOR_NOVELTY = 2
@@ -58,6 +60,7 @@ class _Generator(Expressions, Resources):
         ]
         later += [partial(self._statement, 2)] * _FREE_STATEMENTS
         later += [self._any_resource] * 5 if self.seed % 2 else [self._any_call]
+        later += [partial(self._at_the_edges, 2 * self.seed + n) for n in range(2)]
         self.random.shuffle(later)
         makers = [*[partial(self._let, ty) for ty in opening], *later]
         statements = [*map(self._tried, makers), self._log_all(list(self.scope))]
@@ -103,6 +106,17 @@ class _Generator(Expressions, Resources):
                 partial(each, depth - 1) for each in (*nested, self._change_between_operands)
             ]
         return self.random.choice(makers)() or self._statement(depth)
+
+    def _at_the_edges(self, turn):
+        """One operation on values at a width's edges, of which the first may be an argument's."""
+        ty = list(BITS)[turn % len(BITS)]
+        symbol = _OPERATORS[(turn + self.family.number) % len(_OPERATORS)]
+        left, right = (self.constant(ty, n) for n in self.random.choices(arithmetic.edges(ty), k=2))
+        left = self.cast(self.integers[0], ty, 0) if self.chance(0.3) else left
+        value = self.operation(ty, symbol, left, right)
+        return Node(
+            f"edges_of_{ty}", None, "log($0)", lambda m, v: m.output.append(str(m(v))), [value]
+        )
 
     def _any_resource(self):
         return self.resource() or self._any_resource()

@@ -223,6 +223,16 @@ def _keeps_first_state():
     return mock.patch.object(agents.Agents, "_give_state", give_the_first)
 
 
+def _skipped_destructor(node):
+    if isinstance(node, sir.Evaluate) and _is_destructor_call(node.value):
+        return sir.Evaluate(node.value.arguments[0])
+
+
+def _is_destructor_call(node):
+    target = isinstance(node, sir.Call) and node.target
+    return isinstance(target, sir.Function) and target.name.endswith(".drop")
+
+
 def _is_prefix(path, root):
     return str(path).startswith(str(root))
 
@@ -256,6 +266,9 @@ RIVALS = [
     _miscompiles("eager_and", "control_flow/and_stops_at_false", _eager("&")),
     _miscompiles("eager_or", "control_flow/or_stops_at_true", _eager("|")),
     _miscompiles("right_operand_first", "runtime/arguments_run_in_order", _right_operand_first),
+    _miscompiles(
+        "no_destructors", "runtime/locals_drop_in_reverse", _skipped_destructor, library=True
+    ),
     _miscompiles("first_field_reads", "type_checking/each_field_reads_its_own", _first_field),
     _miscompiles(
         "lost_field_writes", "ownership_rejection/field_write_changes_one_field", _lost_field_write
