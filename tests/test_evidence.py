@@ -9,7 +9,7 @@ ROWS = {name: rest.split("|") for name, rest in re.findall(r"^\| `(\w+)` \|(.*)"
 
 
 def test_the_page_names_exactly_the_tests_that_exist():
-    files = ("test_properties.py", "test_rivals.py")
+    files = ("test_corpus.py", "test_properties.py", "test_rivals.py")
     source = "".join((TESTS / name).read_text(encoding="utf-8") for name in files)
     existing = set(re.findall(r"^def (test_\w+)", source, re.M))
     assert {name for name in ROWS if name.startswith("test_")} == existing

@@ -20,8 +20,8 @@ from .families import CYCLE
 
 def main():
     parser = argparse.ArgumentParser(prog="nox -s fuzz --", description=__doc__)
-    parser.add_argument("--packs", type=int, default=100, help="how many compilations")
-    parser.add_argument("--size", type=int, default=50, help="programs in each")
+    parser.add_argument("--packs", type=int, default=50, help="how many compilations")
+    parser.add_argument("--size", type=int, default=100, help="programs in each")
     parser.add_argument("--rounds", type=int, default=5, help="of each exact table")
     parser.add_argument("--traps", type=int, default=84, help="84 try every operator and type")
     parser.add_argument("--seed", type=int, default=100, help="the first of the seeds")

@@ -110,7 +110,8 @@ _EACH = f"for step in 0..{_BULK} {{ let key = (step * 37 % 101) as <N>; "
 
 DECLARATIONS = """\
 fn same[T](value: T) -> T { value }
-fn told[T](label: I32, value: T) -> T { log("at", label); value }
+fn mark(label: I32) { log("at", label) }
+fn told[T](label: I32, value: T) -> T { mark(label); value }
 fn either[T](a: T, first: Bool, b: T) -> T { if first { return a }; b }
 fn twice[T](value: T, change: fn(T) -> T) -> T { change(change(value)) }
 fn constant[T](value: T) -> fn() -> T { fn() { value.clone() } }

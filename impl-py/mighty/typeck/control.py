@@ -152,13 +152,13 @@ def _try(checker: Checker, node: nodes.Try, _: Ty | None) -> Expr:
         value = _propagate(checker, operand, node)
     result = resolve(checker.result)
     wraps = node.is_tail and is_core(result, "Result") and resolve(value.ty) is not UNKNOWN
-    if wraps and not _is_like(value.ty, result):
+    if wraps and _results_deep(value.ty) < _results_deep(result):
         return checker.infer(_variant(checker, "Ok", value), result)
     return value
 
 
-def _is_like(ty: Ty, result: Ty) -> bool:
-    return is_core(resolve(ty), "Result") and not is_core(resolve(result.args[0]), "Result")
+def _results_deep(ty: Ty) -> int:
+    return 1 + _results_deep(resolve(ty).args[0]) if is_core(resolve(ty), "Result") else 0
 
 
 def is_reply(checker: Checker, typed: Expr) -> bool:
