@@ -105,6 +105,7 @@ def test_integer_operation_traps(seed, engine):
         ("float_operations", "f32_held_as_f64"),
         ("float_printing", "literals_read_as_f32"),
         ("float_parsing", "literals_read_as_f32"),
+        ("float_reading", "text_read_as_f32"),
     ],
 )
 def test_exact_table_catches_a_rival(name, rival, monkeypatch):

@@ -193,4 +193,25 @@ def float_parsing(seed):
     return table
 
 
-TABLES = (integer_operations, casts, float_operations, float_printing, float_parsing)
+def float_reading(seed):
+    """Text that `parse` reads while the program runs, down to the least value and past the top."""
+    random, table = Random(seed), Table()
+    for ty, (digits, least, greatest) in FLOATS.items():
+        lowest, highest = least - digits, greatest - digits
+        midpoints = [(1, lowest), (3, lowest), (2 ** (digits + 1) - 1, highest)]
+        for _ in range(12):
+            exponent = random.choice((random.randint(lowest, highest), random.randint(-90, 40)))
+            midpoints.append((random.getrandbits(digits) | 1 << digits | 1, exponent))
+        texts = []
+        for odd, exponent in midpoints:
+            places = max(-exponent, 0) + 2
+            scaled = int(odd * Fraction(2) ** exponent * 10**places)
+            texts += [f"{scaled + n}e-{places}" for n in (-1, 0, 1)]
+            texts.append(f"-{random.getrandbits(50)}e{random.randint(-25, 22)}")
+        body = f"for a in all {{ log(a.parse::[{ty}]().unwrap()) }}"
+        table.add("Str", [f'"{text}"' for text in texts], body)
+        table.lines += [shown(ty, rounded(ty, Fraction(text))) for text in texts]
+    return table
+
+
+TABLES = (integer_operations, casts, float_operations, float_printing, float_parsing, float_reading)

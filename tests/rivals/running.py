@@ -223,6 +223,12 @@ def _keeps_first_state():
     return mock.patch.object(agents.Agents, "_give_state", give_the_first)
 
 
+def _unwrapped_at_32_bits(node):
+    """Takes `parse::[F64]().unwrap()` through F32."""
+    if _calls(node, "unwrap[F64, ParseErr]"):
+        return sir.Cast(F64, sir.Cast(F32, node))
+
+
 def _skipped_destructor(node):
     if isinstance(node, sir.Evaluate) and _is_destructor_call(node.value):
         return sir.Evaluate(node.value.arguments[0])
@@ -268,6 +274,9 @@ RIVALS = [
     _miscompiles("right_operand_first", "runtime/arguments_run_in_order", _right_operand_first),
     _miscompiles(
         "no_destructors", "runtime/locals_drop_in_reverse", _skipped_destructor, library=True
+    ),
+    _miscompiles(
+        "text_read_as_f32", "runtime/parsed_float_keeps_its_digits", _unwrapped_at_32_bits
     ),
     _miscompiles("first_field_reads", "type_checking/each_field_reads_its_own", _first_field),
     _miscompiles(
