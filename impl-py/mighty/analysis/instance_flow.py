@@ -12,7 +12,7 @@ from mighty.analysis.flow import FlowBuilder
 from mighty.analysis.moves import Source
 from mighty.diagnostics.report import Report
 from mighty.hir import nodes, types
-from mighty.hir.items import Function, in_library
+from mighty.hir.items import Function
 from mighty.hir.types import Ty
 from mighty.typeck import properties
 
@@ -28,7 +28,6 @@ class InstanceFlow(FlowBuilder):
         result: Ty,
     ) -> None:
         self._bindings = bindings
-        self._in_library = in_library(function.module)
         self._follows_references = lending.can_make_references(function, list(bindings.values()))
         if self._follows_references:
             declared, result = list(map(self._actual, declared)), self._actual(result)
@@ -54,5 +53,5 @@ class InstanceFlow(FlowBuilder):
     def _duplicate(self, event: Event, ty: Ty, source: Source) -> None:
         if source is not Source.OWNED:
             super()._duplicate(event, self._actual(ty), source)
-        elif moves.lacks_copy(ty, self._actual(ty)) and not self._in_library:
+        elif moves.lacks_copy(ty, self._actual(ty)):
             event.action = Action.MOVE

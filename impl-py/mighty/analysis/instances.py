@@ -26,8 +26,14 @@ _PRIMITIVES: dict[str, _Rule] = {
     "order_of": _ORDERS,
     "hash_of": _COMPARES,
     "json_of": (properties.part_against_encoding, "encodes `{}` as JSON"),
+    "zero_value": (properties.part_without_zero, "makes a default `{}`"),
     "Map.new": (properties.part_against_keying, "uses `{}` in a key"),
 }
+_UNUSUAL = (
+    properties.part_against_order,
+    properties.part_against_keying,
+    properties.part_with_destructor,
+)
 
 
 class _Fault(NamedTuple):
@@ -91,7 +97,9 @@ class _Walk:
         function, arguments = traits.implementation(self._package, function, arguments)
         if not in_library(function.module):
             return self._fault_inside(function, arguments)
-        if not any(map(_is_unusual, arguments)):
+        if function.name == "zero_value" and not bindings:
+            return None  # of an agent's state, which the type checker has told of
+        if not (any(map(_is_unusual, arguments)) or _may_lack_zero(function, arguments)):
             return None
         if primitive := _PRIMITIVES.get(function.qualified_name):
             return _broken(primitive, arguments[0], demand.span)
@@ -116,8 +124,12 @@ class _Walk:
 
 def _is_unusual(ty: Ty) -> bool:
     """For any other type argument, the library's code need not be looked at."""
-    is_plain = not (properties.part_against_order(ty) or properties.part_against_keying(ty))
-    return not is_plain or properties.part_with_destructor(ty) is not None
+    return any(find(ty) for find in _UNUSUAL)
+
+
+def _may_lack_zero(function: Function, arguments: tuple[Ty, ...]) -> bool:
+    asks_for_one = function.name == "zero_value" or function.name.endswith("default")
+    return asks_for_one and any(map(properties.part_without_zero, arguments))
 
 
 def _broken(rule: _Rule, ty: Ty, span: Span) -> _Fault | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.source import Span
 from mighty.hir import literals, types
-from mighty.hir.items import Alias, Const, Function, Module, Scope
+from mighty.hir.items import Adt, Alias, Const, Function, Module, Scope
 from mighty.hir.lookup import find_path, primitive
 from mighty.hir.types import BOOL, UNIT, UNKNOWN, Ty
 from mighty.syntax import tree
@@ -88,6 +88,12 @@ def run(const: Const) -> int:
     return _constant(const, _Budget()).number
 
 
+def limit_of(ty: Ty, name: str) -> int | None:
+    """`U8.MAX` and its like."""
+    is_limit = ty in types.INTEGERS and name in ("MIN", "MAX")
+    return types.bounds_of(ty)[name == "MAX"] if is_limit else None
+
+
 def dotted_path(expr: tree.Expr) -> tree.Path | None:
     """The names of `a.b.c`, if the expression is nothing more than that."""
     names = []
@@ -126,6 +132,7 @@ def _call(function: Function, arguments: list[tree.Expr], caller: "_Frame") -> _
 class _Frame:
     def __init__(self, scope: Scope, budget: _Budget) -> None:
         self.module = scope.module
+        self.self_type = scope.self_type
         self.arguments = scope.arguments
         self.budget = budget
         self.result = UNKNOWN
@@ -176,6 +183,8 @@ class _Frame:
             case tree.Ident() | tree.Member():
                 if isinstance(const := self._named(expr), Const):
                     return _constant(const, self.budget)
+                if isinstance(const, _Value):
+                    return const
             case tree.Call():
                 function = self._named(expr.callee)
                 if isinstance(function, Function) and function.syntax.qualifier == "const":
@@ -202,10 +211,26 @@ class _Frame:
         if path is None or path[0].text in self.locals:
             return None
         # What is wrong with a path is told when its body is checked.
-        found: object = find_path(self.module, path[:1])
+        first = path[0].text
+        found: object = self.self_type if first == "Self" else primitive(self.module, first)
+        found = found or find_path(self.module, path[:1])
         for name in path[1:]:
-            found = found.names.get(name.text) if isinstance(found, Module) else None
+            if isinstance(found, Module):
+                found = found.names.get(name.text)
+            else:
+                found = self._member(found, name.text)
         return found
+
+    def _member(self, owner: object, name: str) -> Const | _Value | None:
+        ty = owner.of() if isinstance(owner, Adt) else owner
+        if not isinstance(ty, Ty):
+            return None
+        if (limit := limit_of(ty, name)) is not None:
+            return _Value(limit, ty)
+        package = self.module.package
+        found = package.methods_for.get((name, ty.head if ty.kind is types.ADT else None), ())
+        own = [each for impl, each in found if impl.target is ty and each.owner is impl]
+        return package.const_of.get(own[0]) if len(own) == 1 else None
 
     def _binary(self, symbol: str, a: tree.Expr, b: tree.Expr, hint: Ty, span: Span) -> _Value:
         left = self.value(a, hint if symbol in _ARITHMETIC else UNKNOWN)

@@ -84,6 +84,7 @@ class _Declarer:
         self.report = package.report
         self.imports: list[Callable[[], object]] = []
         self.headers: list[Callable[[], object]] = []
+        self.impls: list[Callable[[], object]] = []  # their constants may size an array
         self.details: list[Callable[[], object]] = []
 
     def items(self, module: Module, items: list[tree.Item]) -> None:
@@ -97,7 +98,7 @@ class _Declarer:
                 self._define(module, definition.name, definition.span, definition)
 
     def finish(self) -> None:
-        for step in chain(self.imports, self.headers, self.details):
+        for step in chain(self.imports, self.headers, self.impls, self.details):
             step()
 
     def _define(self, module: Module, name: str, span: Span, named: Named) -> None:
@@ -132,7 +133,7 @@ class _Declarer:
             case tree.Trait():
                 return self._trait(module, item)
             case tree.Impl():
-                self.details.append(partial(self._impl, module, item))
+                self.impls.append(partial(self._impl, module, item))
             case tree.Extern():
                 self._extern(module, item)
             case tree.Protocol():
@@ -243,6 +244,7 @@ class _Declarer:
             initialiser.signature = Signature([], [], types.Var())
         const = Const(item.name.text, item.name.span, scope.module, initialiser)
         self.package.consts.append(const)
+        self.package.const_of[initialiser] = const
         self.package.functions.append(initialiser)
         return const
 

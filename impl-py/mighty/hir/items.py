@@ -270,6 +270,7 @@ class Package:
     functions: list[Function] = attrs.Factory(list)
     adts: list[Adt] = attrs.Factory(list)
     consts: list[Const] = attrs.Factory(list)
+    const_of: dict[Function, Const] = attrs.Factory(dict)  # by initialiser
     impls: list[Impl] = attrs.Factory(list)
     impls_of: dict[Trait, list[Impl]] = attrs.Factory(dict)
     agents: list[Agent] = attrs.Factory(list)

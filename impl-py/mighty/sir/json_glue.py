@@ -22,6 +22,8 @@ def _write(builder: Builder, parameters: list[sir.Local]) -> None:
         builder.give_back(json_of(builder, borrow(seen), site))
     if ty is types.UNIT:
         builder.give_back(sir.Make(builder.function.result, 0, []))
+    if ty is types.NEVER:
+        builder.diverge(sir.Unreachable())
     if not is_data:
         builder.instances.refuse(f"encoding `{ty}` as JSON", site)
 

@@ -112,7 +112,7 @@ def _read(lowering: Lowering, expr: hir.Expr) -> sir.Expr:
 
 def _copied(lowering: Lowering, expr: hir.Expr, place: sir.Place) -> sir.Expr:
     """The borrow checker has seen to it that a program can move what turns out to have no copy."""
-    if moves.lacks_copy(expr.ty, place.ty) and not lowering.function.in_library:
+    if moves.lacks_copy(expr.ty, place.ty):
         if moves.source_of(expr) is moves.Source.OWNED:
             return take(place)
     return read(place)

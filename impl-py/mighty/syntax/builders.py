@@ -338,6 +338,13 @@ def _negative(span: Span, literal: tree.Expr) -> tree.Expr:
 # Patterns
 
 
+def _members(_: Span, path: tree.Path) -> tree.Expr:
+    whole: tree.Expr = path[0]
+    for name in path[1:]:
+        whole = tree.Member(join(whole.span, name.span), whole, name)
+    return whole
+
+
 def _unit_pattern(span: Span) -> tree.Pattern:
     return tree.TuplePattern(span, [])
 

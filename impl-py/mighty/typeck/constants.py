@@ -22,7 +22,7 @@ def check_constants(package: Package) -> None:
 
 def _check_cycles(package: Package) -> None:
     """Tarjan's search for the groups of functions that need each other."""
-    by_initialiser = {const.initialiser: const for const in package.consts}
+    by_initialiser = package.const_of
     lowest: dict[Function, float] = {}
     stack: list[Function] = []
 

@@ -115,7 +115,7 @@ def _check_presence_of_body(function: Function) -> None:
         or in_library(function.module)
     )
     if function.syntax.body is None and not may_lack_one:
-        is_constant = any(each.initialiser is function for each in function.module.package.consts)
+        is_constant = function in function.module.package.const_of
         where = "a trait" if function.owner or is_constant else "an `extern` block"
         lacks = "value" if is_constant else "body"
         message = f"`{function.name}` has no {lacks}, which is allowed only in {where}"

@@ -12,7 +12,7 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import Fix, Report
 from mighty.diagnostics.source import end_point
 from mighty.hir import constants, nodes, types
-from mighty.hir.items import Shape, is_enum, variant_count
+from mighty.hir.items import Impl, Shape, in_library, is_enum, variant_count
 from mighty.hir.nodes import Pattern
 from mighty.hir.types import Ty
 
@@ -230,6 +230,11 @@ def _interval(head: Pattern, whole: tuple[int, int]) -> tuple[int, int] | None:
 def _known(value: nodes.Expr) -> int | None:
     if isinstance(value, nodes.ConstUse):
         return constants.value_of(value.const)
+    if isinstance(value, nodes.Call) and isinstance(impl := value.function.owner, Impl):
+        if in_library(value.function.module):
+            return constants.limit_of(value.ty, value.function.name)
+        const = value.function.module.package.const_of.get(value.function)
+        return constants.value_of(const) if const and not impl.generics else None
     return (
         value.value if isinstance(value, nodes.Literal) and isinstance(value.value, int) else None
     )

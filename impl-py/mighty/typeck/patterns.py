@@ -88,10 +88,9 @@ class _Matcher:
         return pattern
 
     def _expect(self, pattern: Pattern, matched: Ty, ty: Ty) -> None:
-        if ty is NEVER or not unify(matched, ty):
-            if ty is not NEVER:
-                message = f"this pattern matches `{matched}`, and the value is `{ty}`"
-                self.checker.report.error(Code.TYPE_MISMATCH, pattern.span, message)
+        if not unify(matched, ty):
+            message = f"this pattern matches `{matched}`, and the value is `{ty}`"
+            self.checker.report.error(Code.TYPE_MISMATCH, pattern.span, message)
             unify(matched, UNKNOWN)
 
     def _bind(self, pattern: nodes.Bind, ty: Ty, behind: bool | None) -> None:
@@ -200,12 +199,17 @@ def _match(checker: Checker, node: nodes.Match, hint: Ty | None) -> Expr:
     node.subject = checker.value(node.subject)
     join = Join(checker, hint, Code.TYPE_MISMATCH)
     for arm in node.arms:
-        arm.pattern = _Matcher(checker).pattern(arm.pattern, node.subject.ty, _behind(node.subject))
+        arm.pattern = _matching(checker, arm.pattern, node.subject)
         arm.guard = checker.check(arm.guard, BOOL) if arm.guard else None
         arm.body = join.branch(arm.body)
     checker.later(lambda: exhaustiveness.check_match(checker.report, node))
     node.ty = join.result or NEVER
     return node
+
+
+def _matching(checker: Checker, pattern: Pattern, subject: Expr) -> Pattern:
+    diverges = subject.ty is NEVER and not nodes.is_place(subject)
+    return _Matcher(checker).pattern(pattern, UNKNOWN if diverges else subject.ty, _behind(subject))
 
 
 def _behind(subject: Expr) -> bool | None:
@@ -223,7 +227,7 @@ def _behind(subject: Expr) -> bool | None:
 @infers(nodes.Matches)
 def _matches(checker: Checker, node: nodes.Matches, _: Ty | None) -> Expr:
     node.subject = checker.value(node.subject)
-    node.pattern = _Matcher(checker).pattern(node.pattern, node.subject.ty, _behind(node.subject))
+    node.pattern = _matching(checker, node.pattern, node.subject)
     node.ty = BOOL
     return node
 
@@ -306,7 +310,8 @@ def _over_elements(checker: Checker, node: nodes.For, source: Expr, place: Expr)
     behind = source_type.head if source_type.kind is REF else None
     if behind is None and nodes.is_place(source) and not properties.can_duplicate(item):
         behind = False
-    if behind is not None or source_type.kind is types.SLICE:
+    is_view = resolve(place.ty).kind is types.SLICE and not isinstance(place, nodes.Elements)
+    if behind is not None or is_view:
         elements = place if resolve(place.ty).kind is types.SLICE else checker.step_inward(place)
         assert elements
         initial = checker.borrow(elements, mutable=bool(behind))

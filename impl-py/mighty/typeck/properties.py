@@ -153,11 +153,15 @@ part_that_keeps = _finder(lambda ty: ty.kind is REF and ty.head and may_borrow(t
 @functools.cache
 def part_without_zero(ty: Ty) -> Ty | None:
     """An enum's zero is its first variant, and a library type's is its empty value."""
-    if ty.kind in (REF, FN, DYN, types.HANDLE) or is_capability(ty):
+    if ty.kind in (REF, FN, DYN, POINTER, types.HANDLE, types.UNION) or ty is types.NEVER:
         return ty
-    if ty.kind is ADT and not ty.head.module.package.library:
-        return ty if is_core(ty, "Box") else None
-    parts = field_types(ty) if ty.kind is ADT and ty.head.variants else parts_of(ty)
+    if ty.kind is ADT and in_library(ty.head.module):
+        makers = ty.head.module.package.methods_for.get(("new", ty.head), ())
+        is_empty = is_core(ty, "Str") or is_core(ty, "Option") or has_attribute(ty, "placeholder")
+        return None if is_empty or any(not each.syntax.parameters for _, each in makers) else ty
+    if ty.kind is ADT and (is_capability(ty) or ty.head.start or not ty.head.variants):
+        return ty
+    parts = field_types(ty) if ty.kind is ADT else parts_of(ty)
     return next(filter(None, map(part_without_zero, parts)), None)
 
 

@@ -33,7 +33,7 @@ COMPARABLE = {
 
 def implements(package: Package, ty: Ty, trait: Trait) -> bool:
     ty = resolve(ty)
-    if ty is UNKNOWN or ty is types.NEVER:
+    if ty is UNKNOWN or (ty is types.NEVER and "numeric" not in trait.attributes):
         return True
     if "Always" in trait.attributes and trait.name in COMPARABLE:
         return COMPARABLE[trait.name](ty) is None

@@ -180,7 +180,22 @@ def _construct(checker: Checker, node: nodes.Construct, hint: Ty | None) -> Expr
     if node.base:
         node.base = checker.check(node.base, node.ty)
         _check_base(checker, node, node.base, declared)
+        if _is_named(node.base) and resolve(node.base.ty).head is adt and not adt.destructor:
+            # Only the fields that are not given are taken, so the others stay usable.
+            node.fields += [
+                (name, node.base.span, checker.field(node.base, index, name, ty))
+                for index, (name, ty) in enumerate(declared.items())
+                if name not in written
+            ]
+            node.base = None
     return node
+
+
+def _is_named(place: Expr) -> bool:
+    """Whether it is a place that can be evaluated again to no effect."""
+    while isinstance(place, nodes.Field | nodes.Deref):
+        place = place.target
+    return isinstance(place, nodes.Use | nodes.ConstUse)
 
 
 def _check_base(
