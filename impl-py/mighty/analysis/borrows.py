@@ -27,7 +27,7 @@ def check_function(function: Function) -> None:
     package = function.module.package
     function.body.demands = _check(function, package.report, FlowBuilder)
     for use in _generic_uses(function.body.demands):
-        if package.library and (fault := _fault_of_instance(package, use, {})):
+        if package.library and (fault := fault_of_instance(package, use, {})):
             shown = ", ".join(f"`{each}`" for each in use.type_arguments or ())
             message = f"`{use.function.name}` cannot be used with {shown}"
             package.report.error(fault.code, use.span, message, (fault.span, fault.message))
@@ -65,7 +65,7 @@ def _check(
     return demands
 
 
-def _fault_of_instance(
+def fault_of_instance(
     package: Package, use: nodes.Call | nodes.FunctionUse, bindings: dict[Ty, Ty], depth: int = 0
 ) -> Diagnostic | None:
     """What is wrong with a generic function for these type arguments alone."""
@@ -98,6 +98,6 @@ def _fault_of_instance(
                 uses = _generic_uses(
                     _check(function, aside, partial(InstanceFlow, function, bindings))
                 )
-                deeper = (_fault_of_instance(package, each, bindings, depth + 1) for each in uses)
+                deeper = (fault_of_instance(package, each, bindings, depth + 1) for each in uses)
                 package.instances[key] = next(filter(None, chain(aside.diagnostics, deeper)), None)
     return package.instances.get(key)

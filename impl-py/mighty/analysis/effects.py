@@ -8,13 +8,13 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import Fix
 from mighty.diagnostics.source import Span, join, start_point
 from mighty.hir import nodes, types
-from mighty.hir.items import Function, Package, has_attribute, in_library, is_core, parts_of
+from mighty.hir.items import Function, Package, has_attribute, in_library, is_core
 from mighty.hir.signatures import signature_of
 from mighty.syntax import tree
+from mighty.typeck.printing import printers_run_by
 from mighty.typeck.properties import has_destructor, part_with_function
 from mighty.typeck.traits import implementations_of
 
-_PRINTS = frozenset({"show", "show_quoted", "format_value", "to_str", "to_string", "to_debug_str"})
 _FAMILIES = {"Fs": "fs", "Net": "net", "Clock": "time", "Dom": "dom", "Model": "model"}
 
 
@@ -83,28 +83,12 @@ def _causes(package: Package, function: Function) -> Iterator[_Cause]:
         code = passed.get(node, Code.EFFECT_UNDECLARED)
         for source in _sources(node):
             yield _Cause(node.span, source, code)
-        if isinstance(node, nodes.Call) and node.function.name in _PRINTS:
-            for printer in _printers(package, node):
+        if isinstance(node, nodes.Call):
+            for printer, _ in printers_run_by(package, node.function, node.type_arguments):
                 yield _Cause(node.span, printer, code, is_implicit=True)
         if isinstance(node, nodes.Call) and (through := _row_code(node.function)):
             closures = [argument for argument in node.arguments if argument.ty.kind is types.FN]
             passed |= {part: through for closure in closures for part in nodes.walk(closure)}
-
-
-def _printers(package: Package, call: nodes.Call) -> list[Function]:
-    """The program's own `to_str` methods, by which the parts of a value are printed."""
-    if "to_str" not in package.methods or not in_library(call.function.module):
-        return []
-    found: list[Function] = []
-    reached = list(call.type_arguments)
-    seen = set(reached)
-    for ty in reached:
-        own = package.methods_for.get(("to_str", ty.head), []) if ty.kind is types.ADT else []
-        found += [method for _, method in own]
-        fresh = [] if own else [each for each in (*ty.args, *parts_of(ty)) if each not in seen]
-        seen.update(fresh)
-        reached += fresh
-    return found
 
 
 def _row_code(callee: Function) -> Code | None:

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mighty.analysis import captures
-from mighty.analysis.borrows import checked_body
+from mighty.analysis.borrows import checked_body, fault_of_instance
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
-from mighty.hir.items import Function, Package, Trait, in_library
+from mighty.hir.items import Function, Package, Trait, in_library, is_core
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import Ty
-from mighty.typeck import properties, traits
+from mighty.typeck import printing, properties, traits
 
 MAX_INSTANCES = 20_000
 
@@ -53,7 +53,12 @@ def check_instances(package: Package) -> None:
         return
     for function in package.functions:
         told: set[Ty] = set()
-        for demand in function.body.demands if function.body else ():
+        demands = function.body.demands if function.body else []
+        if function.name == "main" and is_core(result := signature_of(function).result, "Result"):
+            # Its error is printed.
+            show = package.core_function("show")
+            demands = [*demands, nodes.FunctionUse(function.span, show, [result.args[1]])]
+        for demand in demands:
             try:
                 fault = walk.fault_of(demand, {})
             except _EndlessError as endless:
@@ -97,6 +102,9 @@ class _Walk:
         function, arguments = traits.implementation(self._package, function, arguments)
         if not in_library(function.module):
             return self._fault_inside(function, arguments)
+        for printer in printing.printers_run_by(self._package, function, arguments):
+            if fault := self.fault_of_printer(printer, demand.span):
+                return fault
         if function.name == "zero_value" and not bindings:
             return None  # of an agent's state, which the type checker has told of
         if not (any(map(_is_unusual, arguments)) or _may_lack_zero(function, arguments)):
@@ -105,6 +113,19 @@ class _Walk:
             return _broken(primitive, arguments[0], demand.span)
         fault = self._fault_inside(function, arguments)
         return fault and fault._replace(span=demand.span)
+
+    def fault_of_printer(self, printer: printing.Printer, span: Span) -> _Fault | None:
+        method, arguments = printer
+        signature = signature_of(method)
+        bindings = dict(zip(signature.generics, arguments, strict=True))
+        receiver = types.substitute(signature.parameters[0], bindings)
+        if part := properties.part_against_sharing(receiver):
+            message = f"this prints by a `to_str` that takes `self`, and `{part}` has no copy"
+            return _Fault(Code.MOVE_OUT_OF_REF, message, part, method.span)
+        use = nodes.FunctionUse(span, method, list(arguments))
+        if found := fault_of_instance(self._package, use, {}):
+            return _Fault(found.code, found.message, receiver, found.span)
+        return self.fault_of(use, {})
 
     def _fault_inside(self, function: Function, arguments: tuple[Ty, ...]) -> _Fault | None:
         key = function, arguments

@@ -89,16 +89,26 @@ class Dispatch:
     def __init__(self, instances: Instances) -> None:
         self._instances = instances
         self._members: dict[Ty, dict[Ty, int]] = {}
+        self._numbers: dict[Ty, int] = {}
+        self._widened_to: dict[Ty, list[Ty]] = {}
         self._dispatchers: dict[Ty, dict[items.Function | None, _Dispatcher]] = {}
 
     def number(self, dyn: Ty, member: Ty) -> int:
         """From 1, since 0 is a `dyn` that was moved from."""
         members = self._members.setdefault(dyn, {})
         if member not in members:
-            members[member] = len(members) + 1
+            members[member] = self._numbers.setdefault(member, len(self._numbers) + 1)
             for dispatcher in self._dispatchers.get(dyn, {}).values():
                 self._add_case(dyn, dispatcher, member)
+            for wider in self._widened_to.get(dyn, ()):
+                self.number(wider, member)
         return members[member]
+
+    def widen(self, dyn: Ty, wider: Ty) -> None:
+        """A type has one number in every `dyn`, so a value can stay as it is."""
+        self._widened_to.setdefault(dyn, []).append(wider)
+        for member in list(self._members.get(dyn, ())):
+            self.number(wider, member)
 
     def dispatcher(self, dyn: Ty, method: items.Function | None) -> sir.Function:
         known = self._dispatchers.setdefault(dyn, {})
@@ -161,6 +171,11 @@ def to_dyn(builder: Builder, value: sir.Expr, ty: Ty, site: Span) -> sir.Expr:
         dyn, member, name = ty.args[0], value.ty.args[0], "erase_mut" if ty.head else "erase"
     else:
         dyn, member, name = ty, value.ty, "erase_owned"
+    if member.kind is DYN and dyn.head in member.head.lineage():
+        builder.instances.dispatch.widen(member, dyn)
+        holder = builder.local(value.ty)  # not owned, since the result takes over
+        builder.out.append(sir.Assign(holder, value))
+        return take(builder.store(sir.Make(ty, 0, _parts(builder, holder))))
     if member.kind is DYN and ty.kind is REF:
         value = borrow(builder.store(value))  # a `&dyn` is wider than a pointer
         member = value.ty.args[0]

@@ -9,9 +9,9 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import RefusedError, undefined
 from mighty.diagnostics.source import Span
 from mighty.hir import items, types
-from mighty.hir.items import Package, Trait, in_library, is_core
+from mighty.hir.items import Package, Trait, in_library
 from mighty.hir.signatures import signature_of
-from mighty.hir.types import ADT, DYN, Ty
+from mighty.hir.types import DYN, Ty
 from mighty.sir import dynamic, messages
 from mighty.sir import nodes as sir
 from mighty.sir.builder import Builder
@@ -19,7 +19,7 @@ from mighty.sir.engine import Engine
 from mighty.sir.intrinsics import INTRINSICS
 from mighty.sir.lowering import Lowering
 from mighty.sir.shapes import Shapes, is_scalar
-from mighty.typeck import properties, traits
+from mighty.typeck import printing, properties, traits
 
 _Method = tuple[items.Function, tuple[Ty, ...]]
 _INTRINSICS = INTRINSICS | {"call_opener": messages.call_opener}
@@ -89,14 +89,7 @@ class Instances:
         return self._find_method(self.library, ty, name)
 
     def own_printer(self, ty: Ty) -> _Method | None:
-        """A program's type prints by its `to_str`, if it has one."""
-        found = self._find_method(self.package, ty, "to_str") if ty.kind is ADT else None
-        if found is None or in_library(ty.head.module):
-            return None
-        signature = signature_of(found[0])
-        fits = len(signature.parameters) == 1 and len(signature.generics) == len(found[1])
-        is_text = signature.result is self.text or is_core(signature.result, "String")
-        return found if fits and is_text and found[0].is_method else None
+        return printing.own_printer(self.package, ty)
 
     def _find_method(self, package: Package, ty: Ty, name: str) -> _Method | None:
         for impl, method in package.methods.get(name, ()):

@@ -227,7 +227,7 @@ class Checker:
         return self.typed(nodes.Convert(typed.span, how, typed), wanted) if how else None
 
     def _conversion(self, typed: Expr, ty: Ty, wanted: Ty) -> Conversion | None:
-        if wanted.kind is types.DYN and ty.kind is not types.DYN:
+        if wanted.kind is types.DYN:
             settled = settle(ty) if ty.kind is types.VAR else ty
             return Conversion.TO_DYN if self._can_hide(typed.span, settled, wanted) else None
         if wanted.kind is types.HANDLE and ty.kind is types.HANDLE:
@@ -247,6 +247,8 @@ class Checker:
                     Code.TYPE_MISMATCH, span, f"`{ty}` does not have `{dyn.head.name}`"
                 )
 
+        if resolve(ty).kind is types.DYN:
+            return dyn.head in resolve(ty).head.lineage()
         if not traits.implements(self.package, ty, dyn.head):
             return False
         if not ty.settled:

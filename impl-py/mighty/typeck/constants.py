@@ -3,6 +3,7 @@
 from mighty.diagnostics.codes import Code
 from mighty.hir import constants, nodes
 from mighty.hir.items import Function, Package, in_library
+from mighty.typeck.printing import printers_run_by
 from mighty.typeck.traits import implementations_of
 
 
@@ -59,6 +60,8 @@ def needed_by(function: Function, package: Package) -> list[Function]:
         for node in nodes.walk(function.body.value):
             if isinstance(node, nodes.Call | nodes.FunctionUse):
                 found.append(node.function)
+                printers = printers_run_by(package, node.function, node.type_arguments or ())
+                found += [printer for printer, _ in printers]
             elif isinstance(node, nodes.ConstUse):
                 found.append(node.const.initialiser)
     return found

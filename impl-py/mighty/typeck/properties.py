@@ -156,6 +156,8 @@ def part_without_zero(ty: Ty) -> Ty | None:
     if ty.kind in (REF, FN, DYN, POINTER, types.HANDLE, types.UNION) or ty is types.NEVER:
         return ty
     if ty.kind is ADT and in_library(ty.head.module):
+        if (is_core(ty, "Map") or is_core(ty, "Set")) and part_against_keying(ty.args[0]):
+            return ty
         makers = ty.head.module.package.methods_for.get(("new", ty.head), ())
         is_empty = is_core(ty, "Str") or is_core(ty, "Option") or has_attribute(ty, "placeholder")
         return None if is_empty or any(not each.syntax.parameters for _, each in makers) else ty

@@ -238,6 +238,9 @@ def _why_not_dynamic(method: Function) -> str | None:
         return "is generic"
     if not method.is_method:
         return "is a constant" if "constant" in method.attributes else "takes no `self`"
+    receiver = signature.parameters[0]
+    if signature.generics[0] not in (receiver, *receiver.args[: receiver.kind is types.REF]):
+        return f"takes a `{receiver}`"
     others = [*signature.parameters[1:], signature.result]
     mentions_self = any(types.mentions(ty, signature.generics[0]) for ty in others)
     return "mentions `Self`" if mentions_self else None
