@@ -83,6 +83,9 @@ SHAPES = {
         "Some(s) if s.len() == {n} => log(s)",
         "_ => {} } }",
     ],
+    "impls": ["struct S", "impl S {{ fn m{n}(&self) {{}} }}"],
+    "passed on": ["fn f0(g: fn()) {}", "fn f{next}(g: fn()) {{ f{n}(g) }}"],
+    "untyped": ["fn f0(x) {}", "fn f{next}(x) {{ f{n}(x) }}", "fn main() { f50(1) }"],
     "structs": ["struct S0 { a: String }", "struct S{next} {{ a: S{n} }}\nfn f{n}(s: S{n}) {{}}"],
 }
 
@@ -99,5 +102,5 @@ def test_four_times_the_code_takes_under_five_times_the_calls(tmp_path, name):
             sys.setprofile(None)
         return next(counter)
 
-    calls(1)
+    calls(50)
     assert calls(200) < 5 * calls(50)

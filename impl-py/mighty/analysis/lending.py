@@ -1,6 +1,5 @@
 """Where a call can put the references that it is given. Mighty has no lifetimes, so types say."""
 
-import functools
 from collections.abc import Sequence
 
 from mighty.hir import nodes, types
@@ -59,7 +58,6 @@ def can_hide_loans(ty: Ty) -> bool:
     return ty.kind is not types.INT and (ty.generic or properties.may_borrow(referent(ty)))
 
 
-@functools.lru_cache(maxsize=4096)
 def lets_loans_escape(function: Function) -> bool:
     """Whether references hidden in its arguments may reach an agent or a task that outlives it."""
     return _reaches_away([function])
@@ -81,17 +79,25 @@ def _receivers(body: nodes.Expr) -> list[Function] | None:
     return found
 
 
-def _reaches_away(reached: list[Function]) -> bool:
-    seen = set(reached)
+def _reaches_away(functions: list[Function]) -> bool:
+    callers: dict[Function, Function | None] = dict.fromkeys(functions)
+    reached = list(callers)
     for each in reached:
-        is_users = each.body and not in_library(each.module)
-        callees = _receivers(each.body.value) if each.body and is_users else []
+        known = each.module.package.escapes.get(each)
+        if known is False or in_library(each.module):
+            continue
+        callees = None if known else _receivers(each.body.value) if each.body else []
         if callees is None:
+            caller: Function | None = each
+            while caller:
+                caller.module.package.escapes[caller], caller = True, callers[caller]
             return True
         for callee in callees + implementations_of(each, each.module.package):
-            if callee not in seen:
-                seen.add(callee)
+            if callee not in callers:
+                callers[callee] = each
                 reached.append(callee)
+    for each in reached:
+        each.module.package.escapes[each] = False
     return False
 
 

@@ -209,9 +209,10 @@ class Trait(Definition):
     methods: dict[str, Function] = attrs.Factory(dict)
 
     def lineage(self) -> list[Trait]:
-        found = [self]
+        found, seen = [self], {self}
         for trait in found:
-            found += [parent for parent in trait.parents if parent not in found]
+            found += [parent for parent in trait.parents if parent not in seen]
+            seen.update(trait.parents)
         return found
 
 
@@ -280,6 +281,7 @@ class Package:
     # Both again, by the struct or enum that they are for, or None if they are for another type.
     impls_for: dict[tuple[Trait, Adt | None], list[Impl]] = attrs.Factory(dict)
     methods_for: dict[tuple[str, Adt | None], list[tuple[Impl, Function]]] = attrs.Factory(dict)
+    asking: set[tuple[Ty, Trait]] = attrs.Factory(set)  # bounds that are being looked into
     dyn_uses: list[tuple[Trait, Span]] = attrs.Factory(list)
     # Generic functions that were checked again for some type arguments, and the first fault.
     instances: dict[tuple[Function, tuple[Ty, ...]], Diagnostic | None] = attrs.Factory(dict)
@@ -287,6 +289,8 @@ class Package:
     reaching_outside: set[Function] = attrs.Factory(set)
     # Functions given where a type with a written row is wanted, and whether that is a `let`'s.
     row_uses: list[tuple[Function, Expr, Ty, bool]] = attrs.Factory(list)
+    # Whether references hidden in a function's arguments may reach an agent or a task.
+    escapes: dict[Function, bool] = attrs.Factory(dict)
     # Whether some closure captures a value with a `Drop` impl.
     closures_drop: bool = False
     # Names of capability parameters, to explain their use where they are out of scope.

@@ -75,6 +75,8 @@ def _call(
     arguments = check_arguments(checker, node.arguments, wanted, lends=in_library(function.module))
     if receiver:
         arguments.insert(0, receiver)
+    if not (type_arguments or all(each.settled for each in parameters)):
+        checker.inference.called.append(function)
     if not signature_of(function).result.settled:
         checker.inference.check_now(function)
     return nodes.Call(node.span, function, type_arguments, arguments, ty=result)

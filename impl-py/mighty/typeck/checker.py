@@ -50,6 +50,7 @@ class Inference:
     unsettled: list[Typed] = attrs.Factory(list)
     type_arguments: list[list[Ty]] = attrs.Factory(list)
     must_be_inferred: list[tuple[Ty, Span]] = attrs.Factory(list)
+    called: list[Function] = attrs.Factory(list)  # callees with untyped parameters
     # Checks that wait until every type is settled.
     later: list[Callable[[], object]] = attrs.Factory(list)
 

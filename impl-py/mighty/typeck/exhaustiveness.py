@@ -2,6 +2,7 @@
 
 This is Maranget's usefulness algorithm, run once for the whole match: the values are split by
 constructor, column by column, and the first row that survives into each region is reachable.
+Where some region meets only wildcards, it alone decides those rows and whether a value is missed.
 """
 
 from bisect import bisect_left
@@ -10,13 +11,14 @@ from typing import NamedTuple
 
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import Fix, Report
-from mighty.diagnostics.source import end_point
+from mighty.diagnostics.source import Span, end_point
 from mighty.hir import constants, nodes, types
 from mighty.hir.items import Impl, Shape, in_library, is_enum, variant_count
-from mighty.hir.nodes import Pattern
+from mighty.hir.nodes import Pattern, Wildcard
 from mighty.hir.types import Ty
 
-_ANY = nodes.Wildcard(0)
+_MAX_WORK = 500_000  # rows visited, beyond a share for each arm; the problem is NP-hard
+_ANY = Wildcard(0)
 _SURROGATES = (0xD800, 0xE000)
 
 
@@ -24,21 +26,24 @@ class _Row(NamedTuple):
     patterns: tuple[Pattern, ...]
     arm: int
     guarded: bool
+    matters: bool = True  # whether this region can tell anything new about its arm
+    was_wildcard: bool = False  # in the column that was last split
 
 
 class _IllTypedError(Exception):
     """An error is reported already, and anything said here would be noise."""
 
 
+class _TooIntricateError(Exception):
+    pass
+
+
 def check_match(report: Report, match: nodes.Match) -> None:
     if not match.arms and (match.subject.ty is types.NEVER or not variant_count(match.subject.ty)):
         return
     rows = [_Row((arm.pattern,), index, bool(arm.guard)) for index, arm in enumerate(match.arms)]
-    reached: set[int] = set()
-    try:
-        missing = _uncovered(rows, 1, reached)
-    except _IllTypedError:
-        return
+    search = _Search(report, match.subject.span, rows)
+    missing = search.missing
     if missing:
         message, help = f"this match does not cover `{missing[0]}`", "add an arm for it, or `_ =>`"
         if match.arms:
@@ -46,40 +51,71 @@ def check_match(report: Report, match: nodes.Match) -> None:
             help = Fix(help, "add_match_arm", edits, confidence=0.6)
         report.error(Code.NON_EXHAUSTIVE_MATCH, match.subject.span, message, help=help)
     for index, arm in enumerate(match.arms):
-        if index not in reached:
+        if search.is_complete and index not in search.reached:
             message = "earlier arms cover every value that this one matches"
             report.warn(Code.UNREACHABLE_MATCH_ARM, arm.pattern.span, message)
 
 
 def check_irrefutable(report: Report, pattern: Pattern) -> None:
-    try:
-        missing = _uncovered([_Row((pattern,), 0, guarded=False)], 1, set())
-    except _IllTypedError:
-        return
-    if missing:
+    if missing := _Search(report, pattern.span, [_Row((pattern,), 0, guarded=False)]).missing:
         message = f"this pattern does not cover `{missing[0]}`"
         report.error(Code.NON_EXHAUSTIVE_MATCH, pattern.span, message, help="use `if let`")
 
 
-def _uncovered(rows: list[_Row], width: int, reached: set[int]) -> list[str] | None:
-    """A value for each column that no row matches, if there is one."""
-    if not rows:
-        return ["_"] * width
-    rows = [expanded for row in rows for expanded in _expand(row)]
-    for index, row in enumerate(rows):
-        if not row.guarded and all(isinstance(each, nodes.Wildcard) for each in row.patterns):
-            del rows[index + 1 :]
-            break
-    if width == 0:
-        reached.update(row.arm for row in rows)
-        return [] if rows[-1].guarded else None
-    heads = [row.patterns[0] for row in rows if not isinstance(row.patterns[0], nodes.Wildcard)]
-    found = None
-    for name, arity, chosen in _regions(rows, heads):
-        missing = _uncovered(chosen, arity + width - 1, reached)
-        if missing is not None and found is None:
-            found = [name.format(*missing[:arity]), *missing[arity:]]
-    return found
+class _Search:
+    def __init__(self, report: Report, span: Span, rows: list[_Row]) -> None:
+        self.reached: set[int] = set()
+        self.missing: list[str] | None = None
+        self.is_complete = False
+        self._work_left = _MAX_WORK + 100 * len(rows)
+        try:
+            self.missing = self._uncovered(rows, 1, is_asked=True)
+            self.is_complete = True
+        except _IllTypedError:
+            pass
+        except _TooIntricateError:
+            message = "these patterns combine in too many ways to be checked"
+            help = "match on a few of the parts at a time"
+            report.error(Code.DEPTH_LIMIT_EXCEEDED, span, message, help=help)
+
+    def _uncovered(self, rows: list[_Row], width: int, *, is_asked: bool) -> list[str] | None:
+        """A value for each column that no row matches, if there is one and it is asked for."""
+        rows = self._that_count(rows, is_asked=is_asked)
+        if not rows:
+            return ["_"] * width if is_asked else None
+        if width == 0:
+            self.reached.update(row.arm for row in rows)
+            return [] if is_asked and rows[-1].guarded else None
+        rows = [row._replace(was_wildcard=isinstance(row.patterns[0], Wildcard)) for row in rows]
+        regions = _regions(rows, [row.patterns[0] for row in rows if not row.was_wildcard])
+        plain = next((each for each in regions if all(row.was_wildcard for row in each[2])), None)
+        found = None
+        for region in regions:
+            name, arity, chosen = region
+            decides = plain is None or region is plain
+            if not decides:
+                chosen = [
+                    row._replace(matters=False) if row.was_wildcard else row for row in chosen
+                ]
+            asks = is_asked and decides and found is None
+            if (missing := self._uncovered(chosen, arity + width - 1, is_asked=asks)) is not None:
+                found = [name.format(*missing[:arity]), *missing[arity:]]
+        return found
+
+    def _that_count(self, rows: list[_Row], *, is_asked: bool) -> list[_Row]:
+        """The rows that may yet be reached here, and those that could hide one or cover a value."""
+        kept, last = [], 0
+        for row in (expanded for each in rows for expanded in _expand(each)):
+            is_open = row.matters and row.arm not in self.reached
+            if is_open or not row.guarded:
+                kept.append(row)
+                last = len(kept) if is_open or is_asked else last
+            if not row.guarded and all(isinstance(each, Wildcard) for each in row.patterns):
+                break
+        self._work_left -= last
+        if self._work_left < 0:
+            raise _TooIntricateError
+        return kept[:last]
 
 
 def _expand(row: _Row) -> list[_Row]:
@@ -133,7 +169,7 @@ def _by_length(rows: list[_Row], ty: Ty) -> list[tuple[str, int, list[_Row]]]:
             if skipped == 0 or (skipped > 0 and head.rest):
                 columns = (*head.first, *[_ANY] * skipped, *head.last, *row.patterns[1:])
                 guarded = row.guarded or isinstance(row.patterns[0], nodes.Equals)
-                group.append(_Row(columns, row.arm, guarded))
+                group.append(row._replace(patterns=columns, guarded=guarded))
         holes = ["{}"] * length
         if length == longest:
             holes.insert(length - back, "..")
@@ -169,9 +205,10 @@ def _by_variant(
                 raise _IllTypedError
             groups[head.variant].append(row._replace(patterns=(*head.fields, *rest)))
             continue
-        guarded = row.guarded or not isinstance(head, nodes.Wildcard)
+        guarded = row.guarded or not isinstance(head, Wildcard)
         for index, group in groups.items():
-            group.append(_Row((*[_ANY] * arities.get(index, 0), *rest), row.arm, guarded))
+            columns = (*[_ANY] * arities.get(index, 0), *rest)
+            group.append(row._replace(patterns=columns, guarded=guarded))
     return [(_template(ty, i, arities.get(i)), arities.get(i, 0), g) for i, g in groups.items()]
 
 
@@ -203,7 +240,7 @@ def _by_interval(rows: list[_Row], ty: Ty) -> list[tuple[str, int, list[_Row]]]:
     groups: list[list[_Row]] = [[] for _ in starts[1:]]
     for row, interval in zip(rows, intervals, strict=True):
         # A constant whose value is not known here may match anything, and covers nothing.
-        rest = _Row(row.patterns[1:], row.arm, row.guarded or interval is None)
+        rest = row._replace(patterns=row.patterns[1:], guarded=row.guarded or interval is None)
         low, high = interval or whole
         for group in groups[bisect_left(starts, low) : bisect_left(starts, high)]:
             group.append(rest)

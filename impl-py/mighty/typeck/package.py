@@ -79,9 +79,17 @@ class _Bodies:
             left = len(self.untyped)
             for function in filterfalse(_awaits_callers, waiting):
                 self.check(function)
+                self._check_callees()
             if len(self.untyped) == left:
                 self.check(waiting[0])
         self._settle(functions)
+
+    def _check_callees(self) -> None:
+        """Those that have just been told their parameters, so that a chain needs one pass."""
+        called = self.inference.called
+        while called:
+            if (callee := called.pop()) in self.untyped and not _awaits_callers(callee):
+                self.check(callee)
 
     def check(self, target: Function | Agent) -> None:
         if isinstance(target, Agent):

@@ -103,8 +103,14 @@ def instance_of(package: Package, impl: Impl, ty: Ty) -> dict[Ty, Ty] | None:
         if argument.kind is types.VAR and argument.head is None:
             continue
         for bound in parameter.head.bounds:
-            is_circular = bound is impl.trait and argument is resolve(ty)
-            if is_circular or not implements(package, argument, bound):
+            # Impls for every `T` may each ask for what another gives, and then none applies.
+            question = argument, bound
+            if question in package.asking or (bound is impl.trait and argument is resolve(ty)):
+                return None
+            package.asking.add(question)
+            is_met = implements(package, argument, bound)
+            package.asking.remove(question)
+            if not is_met:
                 return None
     return bindings
 
@@ -124,11 +130,11 @@ def check_impls(package: Package) -> None:
     for impl in package.impls:
         if impl.target is UNKNOWN:
             continue
-        earlier = seen.setdefault((impl.trait, impl.target.kind, impl.target.head), [])
-        for other in earlier:
-            if _overlap(impl, other):
+        for subject in [impl.trait] if impl.trait else impl.methods:
+            earlier = seen.setdefault((subject, impl.target.kind, impl.target.head), [])
+            if other := next((each for each in earlier if _overlap(impl, each)), None):
                 _report_overlap(package, impl, other)
-        earlier.append(impl)
+            earlier.append(impl)
         if impl.trait:
             _check_against_trait(package, impl, impl.trait)
             _check_blanket(package, impl, impl.trait)
