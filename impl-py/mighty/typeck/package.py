@@ -81,7 +81,11 @@ class _Bodies:
                 self.check(function)
                 self._check_callees()
             if len(self.untyped) == left:
-                self.check(waiting[0])
+                break
+        # Nothing that has been checked says what these take.
+        for function in waiting:
+            self.check(function)
+            self._check_callees()
         self._settle(functions)
 
     def _check_callees(self) -> None:
