@@ -346,7 +346,7 @@ class Boundary(Instances):
         def write(inner: Builder, parameters: list[sir.Local]) -> None:
             shared = inner.call_core("shared_value", [held], [read(parameters[0])], site)
             code = read(inner.field(deref(read(inner.store(shared))), 0))
-            values = [code, *map(take, parameters[1:])]
+            values = [code, *map(take, dynamic.received(inner, 1))]
             buffers = [False] * len(values)
             inner.give_back(
                 self._call_c(inner, THROUGH_POINTER, values, buffers, ty.args[-1], site)

@@ -7,6 +7,7 @@ choice among direct calls.
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,8 @@ from mighty.records import record
 from mighty.sir import counted
 from mighty.sir import nodes as sir
 from mighty.sir.builder import NOTHING, Builder, borrow, compare, deref, read, take
-from mighty.sir.shapes import CODE
+from mighty.sir.ownership import can_share
+from mighty.sir.shapes import CODE, is_scalar
 
 if TYPE_CHECKING:
     from mighty.sir.instances import Instances
@@ -31,8 +33,31 @@ if TYPE_CHECKING:
 
 def closure_code(instances: Instances, name: str, ty: Ty, span: Span) -> sir.Function:
     captures = sir.Local(types.reference(instances.shapes.shared), "shared")
-    parameters = [sir.Local(each, "argument") for each in ty.args[:-1]]
+    parameters = _own_or_common(_parameters_of(instances, ty))
     return sir.Function(name, span, [captures, *parameters], ty.args[-1], fixed=True)
+
+
+def _parameters_of(instances: Instances, ty: Ty) -> list[sir.Local]:
+    return instances.closure_parameters.setdefault(_without_effects(ty), _declared(ty.args[:-1]))
+
+
+def _without_effects(ty: Ty) -> Hashable:
+    return ty.kind, None if ty.kind is types.FN else ty.head, *map(_without_effects, ty.args)
+
+
+def _declared(parameters: Sequence[Ty]) -> list[sir.Local]:
+    return [sir.Local(ty, "argument", is_common=can_share(ty)) for ty in parameters]
+
+
+def _own_or_common(parameters: list[sir.Local]) -> list[sir.Local]:
+    """Functions that one call may reach must agree on which arguments they only borrow."""
+    return [each if can_share(each.ty) else sir.Local(each.ty, each.name) for each in parameters]
+
+
+def received(builder: Builder, first: int) -> list[sir.Local]:
+    """The arguments from that one on, each in a local that is this function's alone."""
+    parameters = builder.function.parameters[first:]
+    return [builder.store(read(x), x.name) if can_share(x.ty) else x for x in parameters]
 
 
 def make_closure(
@@ -44,6 +69,25 @@ def make_closure(
     elif captures.fields:
         shared = builder.call_core("share", [captures.ty], [captures], site)
     return sir.Make(ty, 0, [sir.Address(CODE, code), shared])
+
+
+def lent_closure(
+    builder: Builder, ty: Ty, code: sir.Function, captures: sir.Make, site: Span
+) -> sir.Expr:
+    """Its captures are locals of this scope, so they need a copy only if the originals change."""
+    captures.fields = [_viewed(builder.store(each)) for each in captures.fields]
+    if not builder.instances.engine.frees_memory:
+        return make_closure(builder, ty, code, captures, site)
+    head = builder.call_core("lasting_head", [], [], site)
+    block = builder.local(types.tuple_of(head.ty, captures.ty), "captures")
+    block.borrowed = True
+    builder.out.append(sir.Assign(block, sir.Make(block.ty, 0, [head, captures])))
+    shared = builder.call_core("share_in_place", [block.ty], [borrow(block)], site)
+    return sir.Make(ty, 0, [sir.Address(CODE, code), shared])
+
+
+def _viewed(local: sir.Local) -> sir.Expr:
+    return read(local) if is_scalar(local.ty) else sir.Read(local.ty, local, sir.Mode.ALIAS)
 
 
 def captures_of(builder: Builder, shared: sir.Expr, held: Ty, site: Span) -> sir.Expr:
@@ -58,7 +102,7 @@ def closure_of(
     instances = builder.instances
 
     def write(inner: Builder, parameters: list[sir.Local]) -> None:
-        arguments = [take(parameter) for parameter in parameters[1:]]
+        arguments = [_passed(parameter) for parameter in parameters[1:]]
         inner.give_back(instances.call(inner, use.function, type_arguments, arguments, use.span))
 
     code = closure_code(instances, f"{use.function.name}.as_value", ty, use.span)
@@ -66,11 +110,16 @@ def closure_of(
     return make_closure(builder, ty, code, sir.Make(UNIT, 0, []), use.span)
 
 
+def _passed(parameter: sir.Local) -> sir.Expr:
+    return read(parameter) if can_share(parameter.ty) else take(parameter)
+
+
 def call_closure(
     builder: Builder, closure: sir.Place, arguments: list[sir.Expr], site: Span
 ) -> sir.Expr:
     leading = [read(builder.field(closure, 0)), borrow(builder.field(closure, 1))]
-    return sir.Call(closure.ty.args[-1], sir.Indirect(), [*leading, *arguments], site)
+    target = sir.Indirect(_parameters_of(builder.instances, closure.ty))
+    return sir.Call(closure.ty.args[-1], target, [*leading, *arguments], site)
 
 
 # dyn
@@ -113,25 +162,27 @@ class Dispatch:
     def dispatcher(self, dyn: Ty, method: items.Function | None) -> sir.Function:
         known = self._dispatchers.setdefault(dyn, {})
         if method not in known:
-            known[method] = _Dispatcher(self._declare(dyn, method, "dispatch"), method)
+            others = _declared(signature_of(method).parameters[1:] if method else ())
+            known[method] = _Dispatcher(self._declare(dyn, method, "dispatch", others), method)
             self._instances.functions.append(known[method].function)
             for member in self._members.get(dyn, ()):
                 self._add_case(dyn, known[method], member)
         return known[method].function
 
-    def _declare(self, dyn: Ty, method: items.Function | None, suffix: str) -> sir.Function:
+    def _declare(
+        self, dyn: Ty, method: items.Function | None, suffix: str, others: list[sir.Local]
+    ) -> sir.Function:
         """It takes the type's number and the pointer, and then the method's other arguments."""
         leading = [sir.Local(U32, "kind"), sir.Local(self._instances.shapes.erased, "data")]
-        signature = signature_of(method) if method else None
-        others = [sir.Local(ty, "argument") for ty in signature.parameters[1:]] if signature else []
         name = f"{dyn.head.name}.{method.name if method else 'drop'}.{suffix}"
-        result = signature.result if signature else UNIT
+        result = signature_of(method).result if method else UNIT
         return sir.Function(
             name, dyn.head.span, leading + others, result, in_library=True, fixed=True
         )
 
     def _add_case(self, dyn: Ty, dispatcher: _Dispatcher, member: Ty) -> None:
-        case = self._declare(dyn, dispatcher.method, str(member))
+        others = _own_or_common(dispatcher.function.parameters[2:])
+        case = self._declare(dyn, dispatcher.method, str(member), others)
         write = partial(_write_case, dispatcher.method, member)
         self._instances.generate(("case", dyn, dispatcher.method, member), case, write)
         dispatcher.cases.append((self._members[dyn][member], case))
@@ -142,7 +193,7 @@ class Dispatch:
             branches: list[tuple[sir.Expr, list[sir.Statement]]] = []
             for number, case in dispatcher.cases:
                 test = compare("==", read(function.parameters[0]), sir.Const(U32, number))
-                arguments = [take(parameter) for parameter in function.parameters]
+                arguments = [_viewed(x) if x.borrowed else take(x) for x in function.parameters]
                 call = sir.Call(function.result, case, arguments, function.span)
                 branches.append((test, [sir.Return(call)]))
             last: list[sir.Statement] = [sir.Return(NOTHING)]
@@ -154,7 +205,7 @@ class Dispatch:
 def _write_case(
     method: items.Function | None, member: Ty, builder: Builder, parameters: list[sir.Local]
 ) -> None:
-    _, data, *others = [take(parameter) for parameter in parameters]
+    data, others = read(parameters[1]), map(_passed, parameters[2:])
     site = builder.function.span
     if method is None:
         builder.store(builder.call_core("restore_box", [member], [data], site))

@@ -16,6 +16,7 @@ from mighty.sir import dynamic, messages
 from mighty.sir import nodes as sir
 from mighty.sir.builder import Builder
 from mighty.sir.engine import Engine
+from mighty.sir.escapes import Escapes
 from mighty.sir.intrinsics import INTRINSICS
 from mighty.sir.lowering import Lowering
 from mighty.sir.shapes import Shapes, is_scalar
@@ -34,6 +35,8 @@ class Instances:
         self.shapes = Shapes.of(package)
         self.text = package.core_adt("Str").of()
         self.dispatch = dynamic.Dispatch(self)
+        self.escapes = Escapes(self)
+        self.closure_parameters: dict[Hashable, list[sir.Local]] = {}
         self.functions: list[sir.Function] = []
         self.initialisers: dict[sir.Local, sir.Function] = {}
         # Functions whose bodies are still to be written, each with the call that led to it.

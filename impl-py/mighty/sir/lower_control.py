@@ -43,6 +43,8 @@ def _block(lowering: Lowering, block: hir.Block, sink: Sink) -> None:
         is_fused = block.is_for and fusion.loop(lowering, block)
         for statement in () if is_fused else block.statements:
             if isinstance(statement, hir.Let):
+                if lowering.instances.escapes.is_lent_by(statement, block):
+                    lowering.lent_closures.add(statement.value)
                 _let(lowering, statement)
             else:
                 lowering.scoped(partial(lowering.deliver, statement, lowering.discard))

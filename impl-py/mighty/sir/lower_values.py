@@ -206,6 +206,9 @@ def _into_union(lowering: Lowering, value: sir.Expr, union: Ty) -> sir.Expr:
 
 @lowers(hir.Call)
 def _call(lowering: Lowering, call: hir.Call) -> sir.Expr:
+    for index, argument in enumerate(call.arguments):
+        if isinstance(argument, hir.Lambda) and lowering.instances.escapes.is_lent_to(call, index):
+            lowering.lent_closures.add(argument)
     if fused := fusion.call(lowering, call):
         return fused
     type_arguments = tuple([lowering.ty(each) for each in call.type_arguments])
@@ -278,7 +281,7 @@ def _lambda(lowering: Lowering, node: hir.Lambda) -> sir.Expr:
         inner = Lowering(lowering.instances, code, bindings)
 
         def write() -> None:
-            inner.places |= zip(node.parameters, code.parameters[1:], strict=True)
+            inner.places |= zip(node.parameters, dynamic.received(inner, 1), strict=True)
             if node.is_task and inner.instances.counts_closures:
                 inner.store(counted.adopt(inner, read(code.parameters[0]), node.span))
             if captured:
@@ -291,7 +294,12 @@ def _lambda(lowering: Lowering, node: hir.Lambda) -> sir.Expr:
         inner.build(write)
 
     lowering.instances.define(code, build)
-    return dynamic.make_closure(lowering, ty, code, sir.Make(held, 0, captured), node.span)
+    make = (
+        dynamic.lent_closure
+        if captured and node in lowering.lent_closures
+        else dynamic.make_closure
+    )
+    return make(lowering, ty, code, sir.Make(held, 0, captured), node.span)
 
 
 @lowers(hir.Spawn)

@@ -71,6 +71,7 @@ class Lowering(Builder):
     ) -> None:
         super().__init__(instances, function)
         self.loops: list[LoopTarget] = []
+        self.lent_closures: set[hir.Expr | None] = set()  # literals that do not escape
         self._height = 0
         self._enter(Frame(bindings))
 

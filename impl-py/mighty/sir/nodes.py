@@ -29,6 +29,8 @@ class Local:
     # It shares a value that something else owns, so it is never changed, moved or dropped.
     borrowed: bool = False
     is_global: bool = False
+    # A parameter of every function that one call may reach, until `ownership` has judged it.
+    is_common: bool = False
 
 
 @record
@@ -202,6 +204,9 @@ class Foreign:
 @record
 class Indirect:
     """The first argument is the address to call."""
+
+    # Of a closure: what takes the arguments after its captures.
+    parameters: Sequence[Local] = ()
 
 
 @record

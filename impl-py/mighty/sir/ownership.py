@@ -10,7 +10,7 @@ only keep a copy that was not needed.
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mighty.hir import types
 from mighty.sir import nodes as sir
@@ -48,6 +48,10 @@ def elide_copies(functions: list[sir.Function], ends_visibly: Callable[[types.Ty
     for each in facts:
         each.rewrite()
         move_last_uses(each.function, each.sources, lasting)
+    for each in facts:
+        taken = (x for _, call in each.calls for _, x in _receivers(call))
+        for parameter in (*each.function.parameters, *taken):
+            parameter.is_common = False
 
 
 class _Facts:
@@ -124,7 +128,7 @@ class _Facts:
         )
         self._write(place, self.position + 1, changes=is_change)
         is_alias = isinstance(statement.value, sir.Read) and statement.value.mode is Mode.ALIAS
-        if root and (is_alias or _may_point(place.ty)):
+        if root and (is_alias or root.borrowed or _may_point(place.ty)):
             self.sources[root] |= used
 
     def _write(self, place: sir.Place, position: int, *, changes: bool = True) -> None:
@@ -163,9 +167,8 @@ class _Facts:
 
     def candidates(self) -> list[Local]:
         """The locals that could share a value, and along the way where each copy goes."""
-        found = (
-            [] if self.function.fixed else [p for p in self.function.parameters if _can_share(p)]
-        )
+        is_free = not self.function.fixed
+        found = [p for p in self.function.parameters if (is_free or p.is_common) and _can_share(p)]
         needed_until: dict[Local, int] = {}
 
         def need(root: Local, last: int) -> None:
@@ -192,11 +195,11 @@ class _Facts:
                 assert root
                 need(root, last)
         for position, call in self.calls:
-            if isinstance(call.target, sir.Function):
-                for argument, parameter in zip(call.arguments, call.target.parameters, strict=True):
-                    if isinstance(argument, sir.Read) and argument.mode is Mode.CLONE:
-                        if self._is_undisturbed(argument.place, position, position):
-                            self.receivers[argument] = parameter
+            for index, parameter in _receivers(call):
+                argument = call.arguments[index]
+                if isinstance(argument, sir.Read) and argument.mode is Mode.CLONE:
+                    if self._is_undisturbed(argument.place, position, position):
+                        self.receivers[argument] = parameter
         for clone in self.clones:
             root = owning_root(clone.place)
             if root and (clone.place is root or not properties.is_copy(clone.ty)):
@@ -210,11 +213,9 @@ class _Facts:
                 if receiver in self.definitions and (root := sir.root_of(clone.place)):
                     self.sources[receiver].add(root)
         for _, call in self.calls:
-            if isinstance(call.target, sir.Function):
-                pairs = zip(call.arguments, call.target.parameters, strict=True)
-                call.arguments = [
-                    _lent(each) if parameter.borrowed else each for each, parameter in pairs
-                ]
+            for index, parameter in _receivers(call):
+                if parameter.borrowed:
+                    call.arguments[index] = _lent(call.arguments[index])
         function = self.function
         function.cleanup = [local for local in function.cleanup if not local.borrowed]
         for block in [
@@ -222,6 +223,13 @@ class _Facts:
             *[b for s in sir.statements(function.body) for b in sir.blocks_of(s)],
         ]:
             block[:] = [each for each in block if not _drops_borrowed(each)]
+
+
+def _receivers(call: sir.Call) -> Iterable[tuple[int, Local]]:
+    """Parameters, each with the index of its argument."""
+    if not isinstance(call.target, sir.Function | sir.Indirect):
+        return ()
+    return enumerate(call.target.parameters, len(call.arguments) - len(call.target.parameters))
 
 
 def _may_change(node: sir.Read | sir.Borrow) -> bool:
@@ -238,8 +246,11 @@ def _is_raw(node: sir.Expr | sir.Place) -> bool:
 
 
 def _can_share(local: Local) -> bool:
-    is_unique = not is_scalar(local.ty) and properties.part_against_sharing(local.ty)
-    return not (is_scalar(local.ty) or is_unique or local.borrowed)
+    return not local.borrowed and can_share(local.ty)
+
+
+def can_share(ty: types.Ty) -> bool:
+    return not (is_scalar(ty) or properties.part_against_sharing(ty))
 
 
 def _lent(argument: sir.Expr) -> sir.Expr:
