@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import attrs
+
 from mighty.diagnostics.source import Span
 from mighty.records import record
 from mighty.syntax.lexer import Token
@@ -13,6 +15,11 @@ from mighty.syntax.lexer import Token
 @record
 class Node:
     span: Span
+
+    def __reduce__(self) -> tuple[type[Node], tuple[object, ...]]:
+        """The cached library loads faster from constructors' arguments than from named fields."""
+        kind = type(self)
+        return kind, tuple([getattr(self, field.name) for field in attrs.fields(kind)])
 
 
 class Expr(Node):
