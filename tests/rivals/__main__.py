@@ -35,6 +35,8 @@ def main():
 
     caught = 0
     for rival in RIVALS.values():
+        with rival.fault():  # a patch that no longer applies stops the run, and is no miss
+            pass
         likeliest_first = sorted(cases, key=lambda case: case.id not in rival.caught_by.split())
         catcher = next((case for case in likeliest_first if catches(rival, case)), None)
         print(f"{rival.name:32}{catcher.id if catcher else 'NOT CAUGHT'}", flush=True)

@@ -67,7 +67,10 @@ def _without_back_edges():
 
 
 def _whole_variables():
-    return mock.patch.object(events.Place, "overlaps", lambda one, other: one.root is other.root)
+    def of_the_same_variable(index, place):
+        return index.inside((place.root, ()))
+
+    return mock.patch.object(events.PlaceIndex, "overlapping", of_the_same_variable)
 
 
 def _accepted(seen):
