@@ -85,3 +85,26 @@ def test_each_unclosed_bracket_is_reported(tmp_path):
 def test_an_impl_that_marks_a_method_keeps_the_others_from_other_files(tmp_path, methods, count):
     (tmp_path / "b.mty").write_text(f"pub struct Bag\nimpl Bag {{ {methods} }}")
     assert len(check(tmp_path, "mod b\nfn f(bag: b.Bag) { bag.size() }").diagnostics) == count
+
+
+@pytest.mark.parametrize(
+    ("source", "help"),
+    [
+        ("fn f(a: I32, b: I64) -> I64 { a + b }", "by a cast"),
+        ("struct P { size: I32 }\nfn f() -> P { P { sise: 1 } }", "did you mean `size`?"),
+        ("fn g(s: String) {}\nfn f(s: String) { g(s); log(s); log(s) }", ".clone()"),
+        ("fn f(n: I32) -> I32 { n; }", "unless a `;` follows"),
+        ("fn f(c: Bool) -> I32 { if c { 1 } }", "only with an `else`"),
+        (
+            "trait T { fn a(&self) }\nimpl T for I32 { fn a(&self) {} }\nfn f[X](x: X) { x.a() }",
+            "`X: T`",
+        ),
+        ("agent A { on Go() {} }\nfn f(a: A) { a.Go() }", "`!Go(...)`"),
+        ("fn f() { let g = |x| x }", "`fn(x) { ... }`"),
+        ("fn f(v: Vec<I32>) {}", "square brackets"),
+        ('fn f() { println!("a") }', "`log(...)`"),
+    ],
+)
+def test_one_mistake_gets_one_report_with_a_help(tmp_path, source, help):
+    [diagnostic] = check(tmp_path, source).diagnostics
+    assert help in diagnostic.help

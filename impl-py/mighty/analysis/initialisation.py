@@ -30,6 +30,8 @@ def check_moves(report: Report, graph: Graph) -> None:
         elif action in (Action.ASSIGN, Action.BORROW_MUT):
             _check_mutability(report, event, place)
 
+    misuses: dict[int, list[tuple[Event, Place]]] = {}
+
     def run(block: int, state: int, *, checking: bool = False) -> int:
         for event in graph.blocks[block]:
             place, action = event.place, event.action
@@ -41,13 +43,16 @@ def check_moves(report: Report, graph: Graph) -> None:
                 state &= ~(emptied.inside(place) | filled.inside(place))
             if checking and action not in _STARTS_AFRESH:
                 if empty := state & emptied.overlapping(place):
-                    _report_emptiness(report, event, place, facts[lowest_bit(empty)])
+                    misuses.setdefault(lowest_bit(empty), []).append((event, place))
             state |= bit_of.get(event, 0)
         return state
 
     if facts:
         for block, state in enumerate(solve(graph.successors, run)):
             run(block, state, checking=True)
+    # One move is one mistake, however often the place is used afterwards.
+    for bit, uses in misuses.items():
+        _report_emptiness(report, *min(uses, key=lambda use: use[0].span), facts[bit])
 
 
 def _check_mutability(report: Report, event: Event, place: Place) -> None:

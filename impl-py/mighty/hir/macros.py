@@ -22,6 +22,11 @@ T = TypeVar("T")
 
 MAX_DEPTH = 32
 MAX_EXPANSIONS = 100_000  # in one body, since a shallow macro can still double at each level
+_INSTEAD = {
+    "println": "write `log(...)`, with `format!(...)` inside it for a template",
+    "panic": "`panic(...)` is a function, so it has no `!`",
+    "vec": "write `[a, b]`, which is a Vec wherever one is wanted",
+}
 
 
 class _RunawayError(Exception):
@@ -36,6 +41,7 @@ def _macro_call(resolver: Resolver, node: tree.MacroCall) -> nodes.Expr:
         return _expand_procedural(resolver, macro.syntax, node.tokens, node.span)
     if not macro and name not in _BUILT_IN:
         help = did_you_mean(name, [*_BUILT_IN, *module.macros, *resolver.package.core.macros])
+        help = _INSTEAD.get(name, help)
         return resolver.fail(Code.UNKNOWN_MACRO, node.name.span, f"unknown macro `{name}`", help)
     arguments = _parsed(
         resolver, parser.parse_arguments, node.tokens, "arguments", is_librarys=in_library(module)

@@ -80,6 +80,10 @@ class Mistakes:
                 return
         reserved = kind in KEYWORDS and NAME in row
         help = f"`{kind}` is a reserved word, so it cannot be a name" if reserved else None
+        if kind in ("|", "||") and "<operand>" in row:
+            help = "a closure is written `fn(x) { ... }`"
+        elif kind == "<" and self._tokens[index - 1][0] == NAME:
+            help = "type arguments go in square brackets, as in `Vec[I32]`"
         expected = self._expected(row)
         if not expected and opener and opener[0] not in _OPENERS and "," in row:
             expected = f"`,` or `{_CLOSERS[opener[0]]}`"

@@ -4,7 +4,7 @@ from mighty.diagnostics.codes import Code
 from mighty.diagnostics.report import counted, did_you_mean
 from mighty.diagnostics.source import Span
 from mighty.hir import nodes, types
-from mighty.hir.items import Function, Impl, Shape, Trait, has_attribute, in_library
+from mighty.hir.items import Function, Impl, Shape, Trait, has_attribute, in_library, is_core
 from mighty.hir.nodes import Expr
 from mighty.hir.signatures import is_source, signature_of
 from mighty.hir.types import ADT, FN, REF, UNKNOWN, Ty, Var, resolve, substitute
@@ -131,7 +131,9 @@ def _check_closure_count(checker: Checker, node: nodes.CallValue, function: Func
 
 
 def _call_closure(checker: Checker, node: nodes.CallValue, callee: Expr) -> Expr:
-    node.callee = callee = checker.through_references(callee)
+    while resolve(callee.ty).kind is REF or is_core(resolve(callee.ty), "Box"):
+        callee = checker.deref(callee)
+    node.callee = callee
     if is_open(resolve(callee.ty)):
         unify(callee.ty, types.function_type([Var() for _ in node.arguments], Var()))
     ty = resolve(callee.ty)
@@ -319,6 +321,11 @@ def _no_such_method(checker: Checker, tried: list[Ty], name: str, span: Span) ->
     is_users = ty.kind in (types.PARAM, types.DYN, types.HANDLE)
     is_users = is_users or (ty.kind is ADT and not in_library(ty.head.module))
     message, help = f"`{ty}` has no method `{name}`", did_you_mean(name, known)
+    offering = [impl.trait for impl, _ in traits.methods_named(package, name) if impl.trait]
+    if ty.kind is types.PARAM and offering:
+        help = f"`{offering[0].name}` has it; add the bound `{ty}: {offering[0].name}`"
+    elif ty.kind is types.HANDLE and name[0].isupper():
+        help = f"send a message with `!{name}(...)`, or ask with `?{name}(...)`"
     if properties.is_capability(ty):
         narrows = any("narrows" in m.attributes for _, m in traits.methods_named(package, name))
         code = Code.CAP_CONSTRAINT_INVALID if narrows else Code.CAP_METHOD_UNKNOWN

@@ -77,6 +77,7 @@ class Checker:
         self._unsettled = inference.unsettled.append
         # Parameters whose types come from a protocol, for the code of a mismatch.
         self.message_parameters: list[nodes.Local] = []
+        self.mismatched: Span | None = None  # the last operation whose operands were refused
         self.replies: set[nodes.Local] = set()
 
     def infer(self, expr: Expr, hint: Ty | None = None) -> Expr:
@@ -125,6 +126,11 @@ class Checker:
             help = f"borrow it with `{mark}...`"
             if nodes.is_place(found):
                 help = Fix(help, "take_reference", around(span, mark), confidence=0.9)
+        elif ty is UNIT and isinstance(found, nodes.If) and not found.otherwise:
+            help = "an `if` has a value only with an `else`"
+        elif ty is UNIT and isinstance(found, nodes.Block) and found.statements:
+            if resolve(found.statements[-1].ty) is not UNIT:
+                help = "a block has the value of its last expression, unless a `;` follows that"
         elif is_core(wanted, "Option") and match_generic(resolve(wanted.args[0]), ty, {}):
             help = Fix("wrap it in `Some(...)`", "wrap_in_some", around(span, "Some(", ")"))
         elif is_core(ty, "Result") and resolve(ty.args[0]) is wanted:

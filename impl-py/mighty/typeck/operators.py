@@ -45,6 +45,8 @@ def _binary(checker: Checker, node: nodes.Binary, hint: Ty | None) -> Expr:
     left = node.left = _operand(checker, node.left, hint)
     node.right = _right_operand(checker, operator, left, node.right, node.span)
     node.ty = BOOL if compares else node.right.ty if left.ty is NEVER else left.ty
+    if not compares and checker.mismatched == node.span:
+        node.ty = UNKNOWN  # either operand's type may be the one that was meant
     return node
 
 
@@ -112,6 +114,7 @@ def _report_operands(checker: Checker, operator: str, left: Expr, right: Expr, s
         help = "turn the other value into text with `.to_str()`"
     message = f"`{operator}` does not apply to `{left.ty}` and `{right.ty}`"
     checker.report.error(Code.BINOP_TYPE_MISMATCH, span, message, help=help)
+    checker.mismatched = span
     for operand in (left, right):
         if isinstance(operand, nodes.Use) and operand.local in checker.message_parameters:
             message = f"the protocol gives `{operand.local.name}` the type `{operand.ty}`"

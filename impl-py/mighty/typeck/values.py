@@ -221,14 +221,18 @@ def _check_field_names(checker: Checker, node: nodes.Construct, variant: Variant
         report.error(Code.WRONG_VARIANT_ARITY, node.span, message)
         return False
     seen: set[str] = set()
+    meant: set[str] = set()
     for field, span, _ in node.fields:
         if field in seen:
             report.error(Code.DUPLICATE_STRUCT_FIELD, span, f"field `{field}` is set twice")
         elif field not in variant.fields:
-            help = did_you_mean(field, variant.fields)
+            absent = [each for each in variant.fields if each not in given]
+            help = did_you_mean(field, absent)
+            meant.update(each for each in absent if help and f"`{each}`" in help)
             report.error(Code.UNKNOWN_FIELD, span, f"`{name}` has no field `{field}`", help=help)
         seen.add(field)
-    missing = [] if node.base else [f"`{field}`" for field in variant.fields if field not in seen]
+    accounted_for = variant.fields.keys() if node.base else seen | meant
+    missing = [f"`{field}`" for field in variant.fields if field not in accounted_for]
     if missing:
         report.error(Code.MISSING_STRUCT_FIELD, node.span, f"`{name}` lacks {', '.join(missing)}")
     return not missing and len(seen) == len(given) and seen <= variant.fields.keys()
