@@ -25,8 +25,12 @@ class Destructors:
 
     def give_to_agents(self, names: dict[str, Any]) -> None:
         for kind in [each for each in names.values() if isinstance(each, Kind)]:
-            if state := self._glue.get(kind.constructor.__name__, [None])[0]:
+            state, *given = self._glue.get(kind.constructor.__name__, [None])
+            if state:
                 kind.destructor = names[state]
+            kind.parameter_destructors = [
+                (at, names[glue]) for at, glue in enumerate(given) if glue
+            ]
             for message, handler in kind.handlers.items():
                 reply, _, *arguments = self._glue.get(handler.__name__, [None, None])
                 if reply:

@@ -36,6 +36,7 @@ class Kind:
     destructor: Callable[[Any], Any] | None = None
     reply_destructors: Handlers = attrs.Factory(dict)
     argument_destructors: dict[str, list[tuple[int, Callable[[Any], Any]]]] = attrs.Factory(dict)
+    parameter_destructors: list[tuple[int, Callable[[Any], Any]]] = attrs.Factory(list)
     never_waiting: Handlers = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -95,7 +96,7 @@ class Agents:
         agent = Agent(next(self._numbers), kind, arguments, self.scheduler.task.surroundings)
         if self.observer:
             self.observer.spawned(agent)
-        if kind.destructor:
+        if kind.destructor or kind.parameter_destructors:
             self._to_drop.append(agent)
         state = kind.constructor(*arguments)
         if type(state) is GeneratorType:
@@ -194,7 +195,12 @@ class Agents:
 
     def _stop(self, agent: Agent) -> Steps:
         agent.is_stale = False
-        yield from self.within(agent.surroundings, self._drop_state(agent))
+        yield from self.within(agent.surroundings, self._drop_for_good(agent))
+
+    def _drop_for_good(self, agent: Agent) -> Steps:
+        yield from self._drop_state(agent)
+        for index, destructor in agent.kind.parameter_destructors:  # kept for a restart
+            yield destructor(agent.arguments[index])
 
     def _hold_state_to_budget(self, agent: Agent, meters: list[Meter]) -> None:
         """Other limits start afresh with each turn, but what a turn leaves in the state stays."""

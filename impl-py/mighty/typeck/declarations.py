@@ -53,6 +53,7 @@ def check_after_bodies(package: Package) -> None:
             package.report.error(Code.DROP_IN_CONST_CONTEXT, const.span, message)
     for agent in package.agents:
         _check_zero_values(agent)
+        _check_initialiser(agent)
     for function in package.functions:
         _check_inferred_types(function)
     for module in package.modules.values():
@@ -79,6 +80,18 @@ def _check_main(main: Function) -> None:
             message = f"`main` can be given only capabilities, and `{written.name.text}` is none"
             help = "the program's arguments are `std.env.args()`"
             report.error(Code.TYPE_MISMATCH, written.span, message, help=help)
+
+
+def _check_initialiser(agent: Agent) -> None:
+    """Without an `init`, the arguments are copied into the state, which the borrow checker sees."""
+    constructor = agent.constructor
+    for local in (
+        constructor.body.parameters if constructor.body and constructor.syntax.body else ()
+    ):
+        if part := properties.part_against_sharing(local.ty):
+            message = f"`{local.name}` is kept for a restart, and `{part}` has no copy"
+            help = "send it in a message instead"
+            constructor.scope.report.error(Code.MOVE_OUT_OF_REF, local.span, message, help=help)
 
 
 def _check_zero_values(agent: Agent) -> None:
