@@ -19,7 +19,8 @@ class Node:
     def __reduce__(self) -> tuple[type[Node], tuple[object, ...]]:
         """The cached library loads faster from constructors' arguments than from named fields."""
         kind = type(self)
-        return kind, tuple([getattr(self, field.name) for field in attrs.fields(kind)])
+        fields = attrs.fields(kind)  # type: ignore[arg-type]
+        return kind, tuple([getattr(self, field.name) for field in fields])
 
 
 class Expr(Node):
