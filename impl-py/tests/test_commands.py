@@ -102,4 +102,4 @@ def test_a_damaged_cache_is_a_miss(mighty, tmp_path):
 def test_a_bracket_left_open_hides_no_later_mistake(mighty):
     source = "fn main() {\n  let a = f(1, 2\n  let b = [1\n  let = 3\n  log(1 1)\n}"
     checked = mighty("check", "main.mty", files={"main.mty": source})
-    assert re.findall(r"main\.mty:(\d+):", checked.stderr) == ["2", "3", "4", "5"]
+    assert re.findall(r"Error:.*\n.*main\.mty:(\d+):", checked.stderr) == ["2", "3", "4", "5"]
