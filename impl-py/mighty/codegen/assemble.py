@@ -33,6 +33,8 @@ define internal void @raise.trap(i32 %code, i32 %status, ptr %message, i64 %site
 }}
 """
 
+_NO_CALLS = "define internal void @list.calls() alwaysinline { ret void }"
+
 _MUTE_TRAP = """
 define internal void @raise.trap(i32 %code, i32 %status, ptr %message, i64 %site) noreturn {
   call void @llvm.trap()
@@ -83,6 +85,7 @@ def assemble(
         shape = f"[{layout.size} x i8] zeroinitializer, align {layout.alignment}"
         parts.append(f"{module.names[constant]} = internal global {shape}")
     parts += _STATE, _trap_routines(module, is_mute=is_mute)
+    parts.append("declare void @list.calls()" if form is Form.JIT else _NO_CALLS)
     parts += entry_points(module, form, has_main=has_main)
     shown = (program.shown_paths.get(path, path) for path in module.paths)
     paths = ", ".join(f"ptr {module.text(os.fsencode(path))}" for path in shown)

@@ -94,10 +94,7 @@ def call_out(
     instruction = f"call {result} {callee}({', '.join(map(' '.join, passed))})"
     if not writer.function.in_library:
         instruction += " nobuiltin"  # a user's library may have its own function of a standard name
-    if returned.result == "void":
-        writer.do(instruction)
-        return ""
-    value = writer.emit(instruction)
+    value = writer.marked(returned.result, instruction)
     if returned.in_words:
         words = [
             writer.emit(f"extractvalue {returned.result} {value}, {n}")
@@ -133,6 +130,7 @@ def define_entry(
 ) -> str:
     """A function that C can call, which runs `function` between two lists of routines."""
     writer, given = Writer(module, function), [each.ty for each in function.parameters]
+    writer.latest_site = module.program.entry.span  # as for other start-up code
     parameters, returned = _signature(module, given, function.result, function.span)
     declared = [f"{returned.parameters[0]} %result"] if returned.in_memory else []
     result_at = _room(writer, function.result) if returned.in_words else "%result"

@@ -251,7 +251,7 @@ class Expressions(Writer):
     def _call(self, call: sir.Call, target: str | None) -> str:
         lent: list[tuple[Ty, str]] = []
         values = [self._argument(argument, lent) for argument in call.arguments]
-        callee = call.target
+        callee, self.latest_site = call.target, call.site
         if isinstance(callee, sir.Primitive):
             result = primitives.primitive(self, call, callee, values)
         elif isinstance(callee, sir.Foreign):

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import NoReturn
 
 import llvmlite.binding as llvm
 
-from mighty.codegen import linking, machine, native
+from mighty.codegen import call_stack, linking, machine, native
 from mighty.codegen.assemble import assemble
 from mighty.codegen.entries import Form
 from mighty.codegen.errors import BuildError
@@ -18,6 +19,7 @@ from mighty.runtime.signals import run_guarded
 from mighty.sir import nodes as sir
 
 _BY_BLOCK, _BY_LINE = 0, 1
+_LISTS_CALLS = sys.platform == "linux"  # it reads ELF, and needs `backtrace`
 _OUTPUT_BUFFER = ctypes.create_string_buffer(1 << 16)
 
 
@@ -28,13 +30,26 @@ def run(program: sir.Program, arguments: Sequence[str], libraries: linking.Libra
         if address := find(symbol):
             llvm.add_symbol(symbol, address)
     text = assemble(program, Form.JIT, has_symbol=lambda symbol: bool(find(symbol)))
+    if _LISTS_CALLS:
+        text = call_stack.traceable(text)
+    objects: list[bytes] = []
+
+    @ctypes.CFUNCTYPE(None)
+    def list_calls() -> None:
+        if _LISTS_CALLS:
+            calls = call_stack.describe(program, text, objects[0], main_address)
+            os.write(2, os.fsencode(calls))
+
+    llvm.add_symbol("list.calls", ctypes.cast(list_calls, ctypes.c_void_p).value)
     target = machine.host_machine()
     engine = llvm.create_mcjit_compiler(machine.optimised(text, target), target)
+    engine.set_object_cache(lambda _, compiled: objects.append(compiled))
     engine.finalize_object()
+    main_address = engine.get_function_address("main")
     _restore_buffering()
     words = [b"mighty", *map(os.fsencode, arguments)]
     signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.POINTER(ctypes.c_char_p))
-    main = signature(engine.get_function_address("main"))
+    main = signature(main_address)
     argv = (ctypes.c_char_p * len(words))(*words)
     run_guarded(
         lambda: main(len(words), argv), lambda: ctypes.CDLL(None).fflush(None), hears_pipes=False

@@ -29,6 +29,8 @@ def primitive(writer: Writer, call: sir.Call, target: sir.Primitive, values: lis
     match name:
         case "trap":
             return _trap(writer, *values, writer.site(call.site))
+        case "list_calls":
+            return writer.call("void", "@list.calls", [])
         case boundary.C_ENTRY:
             [address] = call.arguments
             assert isinstance(address, sir.Address)

@@ -124,7 +124,7 @@ PRIMITIVES = frozenset(
     """trap wrapping_sum wrapping_difference wrapping_product product_overflows square_root
     round_down round_up bits_of_f64 bits_of_f32 size_of offset move_bytes address_of
     address_of_elements slice_at static_memory standard_output argument_count argument_list
-    ones_in zeros_above is_deep grow_memory may_pool_memory""".split()
+    ones_in zeros_above is_deep grow_memory may_pool_memory list_calls""".split()
 )
 
 

@@ -16,6 +16,8 @@ from mighty.sir.faults import Fault
 
 # On wasm, a routine is called each time that recursion has gone this much deeper.
 DEPTH_STEP = 256
+# A comment before each of the program's own calls, with its function's number and its site.
+CALL_MARK = "; call "
 _TEXT = "{ptr, i64, ptr}"
 _PLAIN_BYTES = frozenset(range(0x20, 0x7F)) - set(b'"\\')
 
@@ -42,6 +44,7 @@ class Module:
         self.paths: dict[str, int] = {}
         self._texts: dict[bytes, str] = {}
         named: list[sir.Function | sir.Local] = [*program.functions, *program.globals]
+        self.numbers = {each: n for n, each in enumerate(program.functions)}
         # The number keeps these apart from each other and from every C symbol.
         self.names = {
             each: f"@{quoted(f'{each.name[:80]}.{n}'.encode())}" for n, each in enumerate(named)
@@ -95,6 +98,7 @@ class Writer:
         self.frame_size = 0
         self.lines: list[str] = []
         self.block = "start"
+        self.latest_site = function.span
         self._numbers = itertools.count()
 
     def fresh(self) -> str:
@@ -117,11 +121,15 @@ class Writer:
         self.label(following or self.fresh())
 
     def call(self, result: str, callee: str, arguments: list[str]) -> str:
-        instruction = f"call {result} {callee}({', '.join(arguments)})"
-        if result == "void":
-            self.do(instruction)
-            return ""
-        return self.emit(instruction)
+        return self.marked(result, f"call {result} {callee}({', '.join(arguments)})")
+
+    def marked(self, result: str, instruction: str) -> str:
+        name = "" if result == "void" else f"%{self.fresh()}"
+        line = f"{name} = {instruction}" if name else instruction
+        if not self.function.in_library:
+            line = f"{CALL_MARK}{self.module.numbers[self.function]} {self.latest_site}\n{line}"
+        self.do(line)
+        return name
 
     def intrinsic(self, name: str, result: str, *arguments: tuple[str, str]) -> str:
         self.module.declare(f"@llvm.{name}", result, [kind for kind, _ in arguments])
@@ -177,7 +185,7 @@ class Writer:
         return "%site" if takes_site(self.function) else str(self.module.site(span))
 
     def trap_if(self, condition: str, fault: Fault, span: Span) -> None:
-        failed, passed = self.fresh(), self.fresh()
+        failed, passed, self.latest_site = self.fresh(), self.fresh(), span
         self.end_block(f"br i1 {condition}, label %{failed}, label %{passed}", failed)
         self.call("void", f"@fault.{fault.name}", [f"i64 {self.site(span)}"])
         self.end_block("unreachable", passed)

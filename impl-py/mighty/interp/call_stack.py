@@ -1,6 +1,5 @@
 """The Mighty call stack of a trap, from the traceback of the generated code."""
 
-import itertools
 import re
 import traceback
 from collections import Counter
@@ -9,27 +8,19 @@ from mighty.diagnostics.source import Span
 from mighty.interp.translate import Translation
 from mighty.runtime.host import to_str
 from mighty.runtime.tasks import GENERATED_FILE, TASK_BOUNDARY
-from mighty.runtime.traps import TrapError
+from mighty.runtime.traps import TrapError, listed_calls
 from mighty.sir import nodes as sir
 from mighty.sir.faults import Fault
 
 _SITE = re.compile(r"\(#(\d+)$")
-_SHOWN_AT_EACH_END = 12
 
 
 def report(trap: TrapError, translation: Translation, source: str) -> str:
     program = translation.program
     calls = _calls(trap, translation, source)
     position = program.sources.position(_site(trap, program, calls))
-    lines = []
-    for (name, site), repeats in itertools.groupby(calls):
-        count = sum(1 for _ in repeats)
-        times = f" ({count} times)" if count > 1 else ""
-        if name is not None:
-            lines.append(f"  in {name} at {program.sources.position(site)}{times}\n")
-    if (left_out := len(lines) - 2 * _SHOWN_AT_EACH_END) > 1:
-        lines[_SHOWN_AT_EACH_END:-_SHOWN_AT_EACH_END] = [f"  ... {left_out} more\n"]
-    return f"trap {trap.code}: {trap.message}\n" + to_str(f"  at {position}\n{''.join(lines)}")
+    listed = listed_calls([(name, site) for name, site in calls if name], program.sources)
+    return f"trap {trap.code}: {trap.message}\n" + to_str(f"  at {position}\n{listed}")
 
 
 def _site(trap: TrapError, program: sir.Program, calls: list[tuple[str | None, Span]]) -> Span:

@@ -1,7 +1,14 @@
 """A trap, on its way out to a supervisor or to the end of the program."""
 
+import itertools
+
 from mighty.diagnostics.codes import Code
+from mighty.diagnostics.source import Sources, Span
 from mighty.sir.faults import Fault
+
+Call = tuple[str, Span]  # a function's name, and how far it has come
+
+_SHOWN_AT_EACH_END = 12
 
 
 class TrapError(Exception):
@@ -37,3 +44,21 @@ def as_trap(error: Exception) -> TrapError:
     if isinstance(error, TrapError):
         return error
     return TrapError.of(_FAULTS[type(error)]).with_traceback(error.__traceback__)
+
+
+def listed_calls(calls: list[Call], sources: Sources, *, is_whole: bool = True) -> str:
+    """A line for each, the innermost first. A long list loses its middle."""
+    runs = [(call, sum(1 for _ in repeats)) for call, repeats in itertools.groupby(calls)]
+
+    def lines(shown: list[tuple[Call, int]]) -> str:
+        return "".join(
+            f"  in {name} at {sources.position(site)}{f' ({count} times)' * (count > 1)}\n"
+            for (name, site), count in shown
+        )
+
+    first, last = runs[:_SHOWN_AT_EACH_END], runs[-_SHOWN_AT_EACH_END:]
+    if not is_whole:
+        return f"{lines(first)}  ... and more\n"
+    if (left_out := len(runs) - 2 * _SHOWN_AT_EACH_END) > 1:
+        return f"{lines(first)}  ... {left_out} more\n{lines(last)}"
+    return lines(runs)
