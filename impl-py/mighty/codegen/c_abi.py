@@ -130,7 +130,6 @@ def define_entry(
 ) -> str:
     """A function that C can call, which runs `function` between two lists of routines."""
     writer, given = Writer(module, function), [each.ty for each in function.parameters]
-    writer.latest_site = module.program.entry.span  # as for other start-up code
     parameters, returned = _signature(module, given, function.result, function.span)
     declared = [f"{returned.parameters[0]} %result"] if returned.in_memory else []
     result_at = _room(writer, function.result) if returned.in_words else "%result"

@@ -120,11 +120,12 @@ def _ranges(dwarf: Any, unit: Any, attributes: dict[str, Any]) -> list[tuple[int
 
 
 def _calls(program: sir.Program, marks: Iterable[str]) -> Iterator[Call]:
-    """Without the start-up code, and with a function that was cut into pieces shown once."""
+    """Without the generated ways in, and with a function that was cut into pieces shown once."""
     is_in_piece = False
     for mark in marks:
         number, site = map(int, mark.split())
         function = program.functions[number]
-        if not is_in_piece and site != program.entry.span:
+        is_way_in = function.fixed and site == function.span
+        if not (is_in_piece or is_way_in):
             yield function.name.rpartition(".")[0] if function.is_piece else function.name, site
         is_in_piece = function.is_piece
