@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -93,19 +93,19 @@ def interpret(
     return run.run(program, arguments, step_budget, **options)
 
 
-def run_jit(
-    checked: Checked, arguments: Sequence[str], *, entry: Function | None = None
-) -> NoReturn:
-    program = _lower_for_llvm(checked, "jit", entry)
+def run_jit(checked: Checked, arguments: Sequence[str], *, is_required: bool) -> None:
+    """Ends the process. Unless required, it returns if a pipe could hold up compiled agents."""
+    program = _lower_for_llvm(checked, "jit")
     from mighty.codegen import jit, linking, piped_agents
 
-    piped_agents.refuse_named_pipes(program, arguments)
+    if not is_required and piped_agents.may_be_held_up(program):
+        return
     libraries = linking.Libraries.of(checked.package, program)
     if libraries.need_linker:
         from mighty.codegen import products
 
         # The libraries may call the program's exports.
-        source = products.Source(checked.package, entry or find_main(checked))
+        source = products.Source(checked.package, find_main(checked))
         program = products.native_program(source)
         jit.run_linked(program, arguments, linking.Libraries.of(checked.package, program))
     jit.run(program, arguments, libraries)
@@ -118,7 +118,7 @@ def run_wasm(checked: Checked, arguments: Sequence[str]) -> int:
     return wasm_run.run(wasm_module.compile_module(program), arguments)
 
 
-def _lower_for_llvm(checked: Checked, name: str, entry: Function | None = None) -> "Program":
+def _lower_for_llvm(checked: Checked, name: str) -> "Program":
     from mighty.codegen import support
 
-    return lower(checked, support.engine(name), entry)
+    return lower(checked, support.engine(name))

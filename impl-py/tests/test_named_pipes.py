@@ -5,6 +5,9 @@ import threading
 
 import pytest
 
+from mighty import driver
+from mighty.codegen import piped_agents, support
+
 LARGE = "0123456789" * 30_000
 
 
@@ -65,22 +68,53 @@ def test_a_link_to_a_pipe_with_no_name_is_followed(mighty):
     assert (result.returncode, result.stderr) == (0, "through the link")
 
 
-@pytest.mark.parametrize(
-    ("path", "arguments"),
-    [('"pipe"', []), ("std.env.args()[0]", ["--", "pipe"]), ('std.env.var("SOURCE")', [])],
-)
-def test_agents_that_name_a_pipe_take_turns_by_default(mighty, pipe, path, arguments):
-    program = f"""agent Reader {{ on Read() {{ log(std.fs.read_to_string({path})) }} }}
-agent Writer {{ on Write() {{ let _ = std.fs.write("PIPE".to_lower(), "hello") }} }}
-fn main() {{
+def test_agents_that_compute_a_pipes_name_take_turns_by_default(mighty, pipe):
+    program = """fn name() -> Str { "PIPE".to_lower() }
+agent Reader { on Read() { log(std.fs.read_to_string(name())) } }
+agent Writer { on Write() { let _ = std.fs.write(name(), "hello") } }
+fn main() {
   let reader = spawn Reader()
   let writer = spawn Writer()
   reader!Read()
   writer!Write()
-}}
+}
 """
-    ran = mighty("run", "p.mty", *arguments, files={"p.mty": program}, env={"SOURCE": "pipe"})
+    ran = mighty("run", "p.mty", files={"p.mty": program})
     assert (ran.stdout, ran.stderr) == ("Ok(hello)\n", "")
+
+
+PARTS = """fn load() { let _ = std.fs.read("a") }
+fn both(desk: Desk) { load(); desk!Note() }
+struct Saver {}
+impl Drop for Saver { fn drop(&mut self) { load() } }
+agent Desk { on Note() {} }
+agent Clerk(desk: Desk) {
+  on Load() { load() }
+  on Pass() { desk!Note() }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "is_held_up"),
+    [
+        ("load(); desk!Note()", False),
+        ("both(desk)", False),
+        ("desk?Note(); clerk?Load(); for _ in 0..3 { clerk?Pass() }", False),
+        ("desk!Note(); load()", True),
+        ("clerk!Load()", True),
+        ("clerk?Pass(); load()", True),
+        ("both(desk); load()", True),
+        ("for _ in 0..2 { both(desk) }", True),
+        ("let later = fn() { load() }; desk!Note(); later()", True),
+        ("let saver = Saver {}; desk!Note()", True),
+    ],
+)
+def test_only_a_file_that_can_follow_a_send_needs_the_interpreter(tmp_path, body, is_held_up):
+    main = f"fn main() {{ let desk = spawn Desk(); let clerk = spawn Clerk(desk); {body} }}"
+    (tmp_path / "p.mty").write_text(PARTS + main)
+    program = driver.lower(driver.check(tmp_path / "p.mty"), support.engine("jit"))
+    assert piped_agents.may_be_held_up(program) == is_held_up
 
 
 def test_an_endless_device_does_not_outgrow_a_memory_budget(mighty):

@@ -34,13 +34,13 @@ def run(program: sir.Program, arguments: Sequence[str], libraries: linking.Libra
         text = call_stack.traceable(text)
     objects: list[bytes] = []
 
-    @ctypes.CFUNCTYPE(None)
     def list_calls() -> None:
         if _LISTS_CALLS:
             calls = call_stack.describe(program, text, objects[0], main_address)
             os.write(2, os.fsencode(calls))
 
-    llvm.add_symbol("list.calls", ctypes.cast(list_calls, ctypes.c_void_p).value)
+    lister = ctypes.CFUNCTYPE(None)(list_calls)
+    llvm.add_symbol("list.calls", ctypes.cast(lister, ctypes.c_void_p).value)
     target = machine.host_machine()
     engine = llvm.create_mcjit_compiler(machine.optimised(text, target), target)
     engine.set_object_cache(lambda _, compiled: objects.append(compiled))

@@ -1,37 +1,61 @@
-"""Compiled agents take no turns while one waits for a pipe, so `run` looks for pipes first."""
+"""Whether compiled code could hold up agents by waiting for a path, which may be a named pipe.
 
-import os
-import stat
-from collections.abc import Sequence
+Compiled agents take no turns while one waits. That shows only if a message is queued, so the
+question is whether a file can be opened after a send.
+"""
 
-from mighty.codegen import support
+from collections.abc import Collection
+
 from mighty.sir import nodes as sir
 
-_TERMINALS = ("/dev/tty", "/dev/pts/")
-_OUTPUTS = ("/dev/stdout", "/dev/stderr")  # which count as ready, as they do for `log`
-_OPENERS = {"read_file", "write_file", "append_to_file"}
+_OPENERS = ("read_file", "write_file", "append_to_file")
+_SENDERS = ("post",)
 
 
-def refuse_named_pipes(program: sir.Program, arguments: Sequence[str]) -> None:
-    """Finds those that a literal, an argument or a variable names. Others are known too late."""
-    names = {each.name.partition("[")[0] for each in program.functions if each.in_library}
-    if "new_actor" not in names or names.isdisjoint(_OPENERS):
-        return
-    own = (each for each in program.functions if not each.in_library)
-    nodes = (node for function in own for node in sir.trees(function))
-    values = (node.value for node in nodes if isinstance(node, sir.Const))
-    literals = [each for each in values if isinstance(each, str)]
-    variables = [value for name, value in os.environ.items() if name in literals]
-    for path in (*arguments, *literals, *variables):
-        if _is_pipe_or_terminal(path):
-            raise support.refusal("the `jit` back end", "pipe", program.entry.span, path)
-
-
-def _is_pipe_or_terminal(path: str) -> bool:
-    try:
-        found = os.stat(path)
-        if path in _OUTPUTS:
-            return False
-        return stat.S_ISFIFO(found.st_mode) or os.path.realpath(path).startswith(_TERMINALS)
-    except (OSError, ValueError):
+def may_be_held_up(program: sir.Program) -> bool:
+    opening, sending = _reaching(program, _OPENERS), _reaching(program, _SENDERS)
+    if not (opening and sending):
         return False
+    # Closures, queued messages and drops can run at any time. The first two exist only after
+    # their addresses are taken, so what they send is counted there.
+    nodes = (node for function in program.functions for node in sir.trees(function))
+    if any(isinstance(node, sir.Address) and node.function in opening for node in nodes):
+        return True
+    if any(glue in opening or glue in sending for glue in program.drops.values()):
+        return True
+    both: sir.Function | None = program.entry
+    seen = set()
+    while both and both not in seen:
+        seen.add(both)
+        body, both, has_sent = both.body, None, False
+        for statement in body:
+            named = _named_in(statement)
+            opens, sends = [f for f in named if f in opening], [f for f in named if f in sending]
+            if opens and sends and not has_sent:
+                if len(opens) > 1 or opens != sends or sir.blocks_of(statement):
+                    return True
+                [both] = opens
+            elif opens and has_sent:
+                return True
+            has_sent |= bool(sends)
+    return both is not None
+
+
+def _named_in(statement: sir.Statement) -> list[sir.Function]:
+    roots = [root for each in sir.statements([statement]) for root in sir.roots_of(each)]
+    nodes = sir.subtree(*roots)
+    called = [node.target for node in nodes if isinstance(node, sir.Call)]
+    addressed = [node.function for node in nodes if isinstance(node, sir.Address)]
+    return [each for each in (*called, *addressed) if isinstance(each, sir.Function)]
+
+
+def _reaching(program: sir.Program, names: Collection[str]) -> set[sir.Function]:
+    """The library functions with these names, and all that can lead to them."""
+    found = [f for f in program.functions if f.in_library and f.name.partition("[")[0] in names]
+    callers: dict[sir.Function, list[sir.Function]] = {}
+    for function in program.functions if found else ():
+        for callee in program.calls[function]:
+            callers.setdefault(callee, []).append(function)
+    for function in found:
+        found += callers.pop(function, ())
+    return set(found)

@@ -50,7 +50,6 @@ INTERPRETER_ONLY = (
         "large_frame",
         help="keep large data in a Vec",
     ),
-    Feature("named pipes among agents", "pipe", "waiting for `{}` among agents"),
     Feature("step budgets, seeds and traces", "run_option", "{}"),
 )
 # `std/native.mty` has Linux's numbers and offsets for these.

@@ -1,6 +1,5 @@
 """Each row of the table is refused by name, and nothing else words a refusal."""
 
-import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,7 +69,6 @@ FOR_A_BUILD = {
         "ordering `Counter`",
     ),
 }
-PIPES = "named pipes among agents"
 OPTIONS = "step budgets, seeds and traces"
 BUILDS = {
     "object": lambda source: products.native_object(source, release=False, as_text=False),
@@ -81,7 +79,7 @@ BUILDS = {
 
 def test_every_row_has_a_test_and_a_place_in_the_manual():
     names = [row.name for row in support.TABLE]
-    assert [*FOR_THE_INTERPRETER, PIPES, OPTIONS, *FOR_A_BUILD] == names
+    assert [*FOR_THE_INTERPRETER, OPTIONS, *FOR_A_BUILD] == names
     manual = (ROOT / "docs/compiled.md").read_text()
     rows = manual.partition("|---|---|\n")[2].partition("\n\n")[0].splitlines()
     assert [row.split("|")[1].strip() for row in rows] == names
@@ -103,13 +101,6 @@ def test_what_the_interpreter_has_is_left_to_it(mighty, name):
         assert done.stderr.startswith("[MT8007]")
         assert done.stderr.splitlines()[0].endswith(f"does not support {name}")
     assert mighty("run", "main.mty").returncode == 0
-
-
-def test_a_named_pipe_among_agents_is_refused(mighty, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    source = COUNTER + 'fn main() { spawn Counter(); log(std.fs.read_to_string("pipe")) }'
-    done = mighty("run", "--backend=jit", "main.mty", files={"main.mty": source})
-    assert done.stderr.splitlines()[0].endswith("does not support waiting for `pipe` among agents")
 
 
 @pytest.mark.parametrize("option", ["--step-budget", "--seed", "--record"])

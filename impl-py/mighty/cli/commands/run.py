@@ -85,7 +85,7 @@ def _run(options: argparse.Namespace, checked: driver.Checked) -> int:
         return driver.run_wasm(checked, options.arguments)
     if backend != "interp" and not for_interpreter:
         try:
-            driver.run_jit(checked, options.arguments)
+            driver.run_jit(checked, options.arguments, is_required=backend == "jit")
         except RefusedError as refusal:
             if backend == "jit" or refusal.diagnostic.code is not Code.UNSUPPORTED_BY_BACKEND:
                 raise
