@@ -255,7 +255,10 @@ OPTIONAL: dict[str, Template] = {
     "Map.discard": lambda of: f"{{0}}.pop({of.key('{1}')}, ...)",
     "Map.oldest": lambda of: f"{of.thawed('next(iter({0}))')} if {{0}} else ...",
     "Str.letter_at": "ord({0}[{1}]) if {0}.isascii() else letter_at({0}, {1})",
-    "String.pop": "popped({0}) if {0}[0] else ...",
+    "String.pop": (
+        "_.pop() if {0}[0].__class__ is not str and (_ := {0}[0].held) and _[-1] < 128"
+        " else popped({0}) if {0}[0] else ..."
+    ),
     "first_invalid": "first_invalid({0})",
     "parse_quickly": "parsed_json({0}, {1})",
 }

@@ -75,8 +75,6 @@ def popped(string: list[Any]) -> int:
     """The last character, of which there is one."""
     text = string[0]
     if type(text) is not str:
-        if text.held[-1] < 0x80:
-            return text.held.pop()  # type: ignore[no-any-return]
         end = text.held[-4:].decode("latin-1")
     elif len(text) < _CHEAP_TO_COPY and (last := text[-1]) < "\x80":
         string[0] = text[:-1]

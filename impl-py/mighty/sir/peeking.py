@@ -49,6 +49,9 @@ class _Peeking:
     def arguments(self, call: sir.Call) -> None:
         """A temporary that is only lent need not be made, unless the call may change its source."""
         for index, lent in enumerate(call.arguments):
+            if self._is_copy_made_early(lent) and isinstance(call.target, sir.Function):
+                assert isinstance(lent, sir.Read)
+                lent.mode = Mode.CLONE
             if not isinstance(lent, sir.Lend) or not isinstance(lent.value, sir.Call):
                 continue
             if lent.ty.kind is not types.REF or properties.is_copy(lent.value.ty):
@@ -63,6 +66,15 @@ class _Peeking:
                 call.target, call.arguments = test.target, test.arguments
             elif reference := self._reference(lent.value, of_variables=True):
                 call.arguments[index] = reference
+
+    def _is_copy_made_early(self, argument: sir.Expr) -> bool:
+        """As in `f(v, if a { b } else { c })`. While it is moved, it cannot share `v`'s value."""
+        match argument:
+            case sir.Read(place=sir.Local() as local, mode=Mode.MOVE):
+                value = self.uses.only_value(local)
+                is_copy = isinstance(value, sir.Read) and value.mode is Mode.CLONE
+                return is_copy and len(self.uses.users[local]) == 1
+        return False
 
     def definition(
         self, statement: sir.Assign, local: sir.Local, call: sir.Call, then: sir.Statement | None
