@@ -113,7 +113,8 @@ class Expressions:
             and is_core(place.base.ty, "String")
         ):
             template = "{0}[0] if {0}[0].__class__ is str else settled({0})"
-            return f"({templates.filled(template, [self.place(place.base)], self.fresh)})"
+            string = self.place(place.base)
+            return f"({templates.filled(template, [string], self.fresh, is_inert=True)})"
         held = self.target(place)
         return options.as_list(held) if self.bare_variable(place) else held
 
@@ -286,6 +287,8 @@ class Expressions:
         if target.name == "Map.new":
             if part := templates.part_against_freezing(self.program, target.type_arguments[0]):
                 self.module.refuse(f"keys that hold `{part}`", self.program.entry.span)
+            if target.type_arguments in self.facts.queues:
+                return "OrderedDict()"  # a `dict` looks for its first key among the removed ones
         return self.instantiated(TEMPLATES[target.name], target.type_arguments)
 
     def _lookup_with_fallback(self, call: sir.Call) -> str | None:

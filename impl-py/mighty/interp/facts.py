@@ -19,6 +19,7 @@ class Facts:
         self.primitives: set[str] = set()
         self.boxed: set[sir.Local] = set()  # mutably borrowed, and not lists
         self.addressed: set[sir.Function] = set()
+        self.queues: set[tuple[Ty, ...]] = set()  # the maps that are asked for their oldest key
         self.extended: set[sir.Local] = set()  # texts that are moved, to be appended to
         self._changed: set[Ty] = set()
         self._frozen: dict[Ty, bool] = {}
@@ -38,6 +39,8 @@ class Facts:
                 self._targets[function].append(node.target)
                 if isinstance(node.target, sir.Primitive):
                     self.primitives.add(node.target.name)
+                    if node.target.name == "Map.oldest":
+                        self.queues.add(node.target.type_arguments)
                     if node.target.name == "concatenate":
                         if isinstance(text := moved_from(node.arguments[0]), sir.Local):
                             self.extended.add(text)

@@ -191,6 +191,7 @@ _TEXT: dict[str, Template] = {
     "Str.chars": "[*({0}.encode() if {0}.isascii() else map(ord, characters({0})))]",
     "Str.char_count": "len({0} if {0}.isascii() else indexable({0}))",
     "Str.is_ascii": "{0}.isascii()",
+    "Str.byte_view": "ByteView({0})",
     "Str.byte": "ord({0}[{1}])",
     "Str.part": "{0}[{1}:{2}]",
     "Str.letters": "{0}[{1}:{1} + {2}] if {0}.isascii() else utf8(indexable({0})[{1}:{1} + {2}])",

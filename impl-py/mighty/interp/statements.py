@@ -102,7 +102,11 @@ class FunctionWriter(Expressions):
             case sir.If():
                 self._if(statement)
             case sir.Loop(body=[sir.If(branches=[(test, body)], otherwise=[sir.Break()])]):
-                self._loop(f"while {self.value(test)}", body, statement.site)
+                # CPython 3.11 counts no turn of `while test` toward specialising a function.
+                fails = sir.Unary(test.ty, "!", test, 0)
+                self._loop(
+                    "while True", [sir.If([(fails, [sir.Break()])], []), *body], statement.site
+                )
             case sir.Loop():
                 self._loop("while True", statement.body, statement.site)
             case sir.Count():

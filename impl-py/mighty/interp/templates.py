@@ -13,7 +13,8 @@ from mighty.sir import nodes as sir
 from mighty.sir.shapes import is_scalar
 
 _ATOM = re.compile(r"[\w.]+|\{\d+\}|'[^']*'|\(-?[\d.]+\)")
-_FIELD = re.compile(rf"(?:{_ATOM.pattern})(?:\[\d+\])*")
+_PATH = rf"(?:{_ATOM.pattern})(?:\[\d+\])*"
+_FIELD = re.compile(rf"{_PATH}|\({_PATH} if {_PATH}\.__class__ is str else settled\({_PATH}\)\)")
 _HOLE = re.compile(r"\{(\d+)\}")
 _CHOICE = re.compile(r" (if|and|or) |<.*<")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 __all__ = [
     "WHITE_SPACE",
+    "ByteView",
     "append_text",
     "characters",
     "first_invalid",
@@ -30,6 +31,16 @@ _FLOAT = r"(?ai)[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity|nan)"
 _WIDEST_INTEGER = 39  # digits
 _NEARBY = 256  # bytes
 _SPECIAL = re.compile(r'[^\x00-\x1f"\\]*')
+
+
+class ByteView:
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __getitem__(self, index: int) -> int:
+        return ord(self.text[index])
 
 
 def characters(text: str) -> str:

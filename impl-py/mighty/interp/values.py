@@ -13,6 +13,7 @@ import ctypes
 import heapq  # noqa: F401
 import math
 import struct
+from collections import OrderedDict  # noqa: F401
 from collections.abc import Iterator
 from typing import Any, NoReturn
 

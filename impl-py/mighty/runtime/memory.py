@@ -22,7 +22,7 @@ def own_size(value: Any) -> int:
         return _HEADER + len(value)
     if kind in _SEQUENCES or isinstance(value, list):
         return _HEADER + _WORD * len(value)
-    return _HEADER + 2 * _WORD * len(value) if kind is dict else _WORD
+    return _HEADER + 2 * _WORD * len(value) if issubclass(kind, dict) else _WORD
 
 
 def reachable_size(roots: Iterable[Any], stop_at: type | None = None) -> int:
@@ -38,7 +38,7 @@ def reachable_size(roots: Iterable[Any], stop_at: type | None = None) -> int:
         if kind in _SEQUENCES:
             if not _SCALARS.issuperset(map(type, value)):
                 pending += value
-        elif kind is dict:
+        elif issubclass(kind, dict):
             pending += (*value, *value.values())
         elif kind is not stop_at and hasattr(kind, "held_values"):
             pending += value.held_values()

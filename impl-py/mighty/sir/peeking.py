@@ -18,7 +18,7 @@ from mighty.sir.nodes import Mode
 from mighty.sir.uses import Uses, library_name, may_change, nodes_in
 from mighty.typeck import properties
 
-_UNWRAPS = ("Option.unwrap", "Option.expect")
+UNWRAPS = ("Option.unwrap", "Option.expect")
 _TESTS = ("Option.is_some", "Option.is_none")
 _OWN_NOTHING = ("Vec.new", "Map.new", "Set.new")
 
@@ -80,6 +80,8 @@ class _Peeking:
         self, statement: sir.Assign, local: sir.Local, call: sir.Call, then: sir.Statement | None
     ) -> list[sir.Statement]:
         name, users = library_name(call.target), self.uses.users[local]
+        if name in ("Str.bytes", "Str.as_bytes") and self._is_indexed_once(local):
+            return self._text_for_bytes(statement, local, call)
         # Unwrapping a variable that is needed no longer is a move, which is better than a clone.
         is_only_lent = all(isinstance(each, sir.Borrow) and not each.ty.head for each in users)
         before: list[sir.Statement] = []
@@ -104,6 +106,25 @@ class _Peeking:
                 statement.value = sir.Make(local.ty, local.ty.head.variant("None").index, [])
                 return [sir.Assign(held, found), *[statement] * self.instances.needs_drop(local.ty)]
         return [statement]
+
+    def _is_indexed_once(self, items: sir.Local) -> bool:
+        match self.uses.users[items]:
+            case [sir.Read(place=place) | sir.Borrow(place=place) as user] if not may_change(user):
+                is_temporary = items.name == "t" and bool(self.uses.only_value(items))
+                return is_temporary and isinstance(place, sir.Index)
+        return False
+
+    def _text_for_bytes(
+        self, statement: sir.Assign, local: sir.Local, call: sir.Call
+    ) -> list[sir.Statement]:
+        """For `text.as_bytes()[at]`, the local keeps the text in place of all its bytes."""
+        [text], [user] = call.arguments, self.uses.users[local]
+        assert isinstance(user.place, sir.Index)
+        local.ty = self.instances.text
+        statement.value = text.value if isinstance(text, sir.Lend) else read(deref(text))
+        view = self._method("byte_view", local.ty, [borrow(local)], call)
+        user.place.base = deref(read(held := self.builder.local(view.ty)))
+        return [statement, sir.Assign(held, view)]
 
     def _is_only_matched(self, option: sir.Local, ladder: sir.If) -> bool:
         """Whether the tests and the bindings are its only uses, with nothing changed meanwhile."""
@@ -139,7 +160,7 @@ class _Peeking:
 
     def _reference(self, value: sir.Expr, *, of_variables: bool) -> sir.Expr | None:
         """A reference to what the value would be a copy of."""
-        if not isinstance(value, sir.Call) or (name := library_name(value.target)) not in _UNWRAPS:
+        if not isinstance(value, sir.Call) or (name := library_name(value.target)) not in UNWRAPS:
             return None
         option, *others = value.arguments
         if not all(isinstance(each, sir.Const) for each in others):

@@ -13,7 +13,6 @@ from mighty.sir import (
     lower_control,
     lower_values,
     ownership,
-    peeking,
     refills,
     splitting,
     verifier,
@@ -24,7 +23,6 @@ from mighty.sir.builder import FALSE, NOTHING, Builder, borrow, has_variant
 from mighty.sir.engine import Engine
 from mighty.sir.instances import Instances
 from mighty.sir.shapes import is_scalar
-from mighty.sir.uses import Uses
 from mighty.typeck import properties
 
 __all__ = ["lower", "lower_control", "lower_values"]  # importing the modules registers their rules
@@ -109,8 +107,7 @@ def _write_pending(instances: Instances) -> list[tuple[sir.Function, int]]:
         function, build, instances.origin = instances.pending.pop()
         build()
         if not function.in_library:
-            refills.move_before_refills(builder := Builder(instances, function), Uses(function))
-            peeking.peek_where_possible(builder, Uses(function))
+            refills.spare_copies(Builder(instances, function))
         batch.append((function, instances.origin))
     for function, instances.origin in batch:
         for local in (*function.parameters, *function.locals):

@@ -12,6 +12,7 @@ from mighty.hir import types
 from mighty.sir import nodes as sir
 from mighty.sir.builder import Builder, borrow, calls_anything, deref
 from mighty.sir.nodes import Mode
+from mighty.sir.peeking import UNWRAPS, peek_where_possible
 from mighty.sir.uses import Uses, library_name, nodes_in
 from mighty.typeck import properties
 
@@ -21,10 +22,24 @@ _Node = sir.Expr | sir.Place
 
 _MAX_STATEMENTS = 24
 _ENTRIES = ("map_entry", "map_entry_mut")
-_INSERTS = ("map_assign", "Map.insert")
+_INSERTS = ("map_assign", "Map.insert", "Vec.set")
+_PEEKS = ("Map.peek_get", "Slice.peek_get")
+_INSIDE = (0, 0)  # the step into a Box, or from a Vec to its elements
 
 
-def move_before_refills(builder: Builder, uses: Uses) -> None:
+def spare_copies(builder: Builder) -> None:
+    """Peeking turns a `get` into a place, which may itself be refilled."""
+    function, uses = builder.function, Uses(builder.function)
+    count = len(function.locals)
+    if _move_before_refills(builder, uses):
+        uses = Uses(function)
+    peek_where_possible(builder, uses)
+    if len(function.locals) > count:
+        _move_before_refills(builder, Uses(function))
+
+
+def _move_before_refills(builder: Builder, uses: Uses) -> bool:
+    """Whether any local's uses have changed."""
     refills = _Refills(builder, uses)
     for block in uses.blocks:
         defined: set[sir.Place] = set()
@@ -39,6 +54,7 @@ def move_before_refills(builder: Builder, uses: Uses) -> None:
                 defined.add(statement.place)
     for block in uses.blocks if refills.needless else ():
         block[:] = [each for each in block if each not in refills.needless]
+    return refills.has_moved
 
 
 class _Refills:
@@ -46,6 +62,7 @@ class _Refills:
         self.builder = builder
         self.instances = builder.instances
         self.uses = uses
+        self.has_moved = False
         self.needless: set[sir.Statement] = set()  # each makes a reference that is now unused
 
     def read(
@@ -113,7 +130,9 @@ class _Refills:
                 if any(_overlap(path, each) for each in self._accesses(evaluated, own)):
                     return False
                 if target and _overlap(path, target):
-                    return inner is statement and path[: len(target)] == target
+                    is_refilled = inner is statement and path[: len(target)] == target
+                    self.has_moved |= is_refilled
+                    return is_refilled
         return False
 
     def _write(self, statement: sir.Statement) -> tuple[_Path | None, list[_Node]]:
@@ -151,15 +170,32 @@ class _Refills:
         """The same place, less any reference that stands for just one other."""
         match place:
             case sir.Deref(pointer=sir.Read(place=sir.Local() as local)):
-                lent = self.uses.only_value(local)
-                if isinstance(lent, sir.Borrow) and self.uses.is_constant(local):
+                lent = self.uses.only_value(local) if self.uses.is_constant(local) else None
+                if isinstance(lent, sir.Borrow):
                     return self._resolved(lent.place)
+                if isinstance(lent, sir.Call) and library_name(lent.target) in UNWRAPS:
+                    return self._peeked(lent.arguments[0], place)
+            case sir.Deref(pointer=sir.Read(place=sir.Field(base=sir.Local() as option))):
+                if self.uses.is_constant(option):
+                    return self._peeked(self.uses.only_value(option), place)
             case sir.Field():
                 return sir.Field(place.ty, self._resolved(place.base), place.variant, place.index)
             case sir.Index():
                 return sir.Index(place.ty, self._resolved(place.base), place.index, place.site)
             case sir.Elements() | sir.Unbox():
                 return type(place)(place.ty, self._resolved(place.base))
+        return place
+
+    def _peeked(self, option: sir.Expr | None, place: sir.Place) -> sir.Place:
+        """The element that the reference in an Option leads to, or else `place`."""
+        if isinstance(option, sir.Call) and library_name(option.target) in _PEEKS:
+            whole, key = self._resolved(deref(option.arguments[0])), option.arguments[1]
+            if whole.ty.kind is types.SLICE:
+                return sir.Index(place.ty, whole, key, option.site)
+            entry = self.builder.call_core(
+                _ENTRIES[0], whole.ty.args, option.arguments, option.site
+            )
+            return deref(entry)
         return place
 
     def _path(self, place: sir.Place) -> _Path | None:
@@ -178,10 +214,12 @@ class _Refills:
             return (*base, (place.variant, place.index))
         if base and isinstance(place, sir.Index):
             return (*base, (None, self._identity(place.index)))
-        return base and (*base, (0, 0))
+        return base and (*base, _INSIDE)
 
     def _entry(self, call: sir.Call) -> _Path | None:
         table = self._path(deref(call.arguments[0]))
+        if table and library_name(call.target) == "Vec.set":
+            table = (*table, _INSIDE)
         return table and (*table, (None, self._identity(call.arguments[1])))
 
     def _identity(self, key: sir.Expr) -> Hashable:

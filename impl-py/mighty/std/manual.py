@@ -33,14 +33,16 @@ starts, and the chain stops once its last step needs no more. A `for` over a cha
 **Copies.** Collections are values, and `get`, `first` and `last` give copies. None is made in these
 forms, so each takes the same time however large the collection is:
 
-- passing a collection to a function that only reads it, and `v = f(v)`, also for a field, an element
-  or a map's value;
+- passing a collection to a function that only reads it, and `v = f(v)`, also for a field, an
+  element or a map's value;
 - reading what `get` gives, after `unwrap`, `expect` or a pattern, while its source stays unchanged;
 - `m[k].push(x)`, `m.get_or_insert(k, Vec.new()).push(x)`, and a `get` that an `insert` under the
   same key follows within a few plain statements.
 
-`keys`, `values`, `chars` and `bytes` take time for every element, and `remove(0)` moves every
-element. In a loop, prefer `first_key`, `char_at` and a `VecDeque`.
+`keys`, `values`, `chars` and `char_count` take time for every element, and `remove(0)` moves every
+element. In a loop, prefer `first_key`, `char_at` and a `VecDeque`. The interpreter, like Python,
+copies text to append to it while anything else holds it; a function that builds text should take a
+`&mut String`.
 """
 _IMPL = re.compile(r"impl(?:\[(.*?)\] | )(\w+)(\[.*\]|) \{$")
 _PUBLIC = re.compile(r"\s*pub (fn|struct|enum|trait|type|const|macro) (\w+)")
