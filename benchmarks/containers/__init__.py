@@ -11,7 +11,7 @@ from benchmarks.timing import MIGHTY, BenchmarkError, Command, Words, run
 
 _PROGRAM = Path(__file__).with_name("operations.mty")
 _TENFOLD = 10
-# Linear work grows about tenfold, or more once it outgrows a cache; quadratic work a hundredfold.
+# Outgrowing a cache slows the peer too. Quadratic work would grow ten times as fast as the peer's.
 _GROWTH_TARGET = 3.0
 
 _Times = dict[str, float]  # by operation
@@ -48,22 +48,27 @@ def containers(setting: Setting, results: Results) -> None:
             _medians([*programs], each, setting.rounds) for each in (size, size * _TENFOLD)
         )
         ratios = {name: large[name] / peer_large[name] for name in peer_large}
-        growth = {name: large[name] / usual[name] / _TENFOLD for name in large}
+        growth = {name: large[name] / usual[name] for name in large}
+        excess = {
+            name: growth[name]
+            / (peer_large[name] / peer_usual[name] if name in ratios else _TENFOLD)
+            for name in large
+        }
         print(f"{path}: ms, ratio at {size:,} and at ten times that, growth", file=sys.stderr)
         for name in large:
             against = [usual[name] / peer_usual[name], ratios[name]] if name in ratios else []
             cells = "".join(f"{ratio:7.2f}x" for ratio in against)
-            row = f"  {name:20}{large[name] / 1e3:8.1f}{cells:16}{growth[name] * _TENFOLD:7.1f}x"
+            row = f"  {name:20}{large[name] / 1e3:8.1f}{cells:16}{growth[name]:7.1f}x"
             print(row, file=sys.stderr)
-        worst, steepest = (max(each, key=each.__getitem__) for each in (ratios, growth))
+        worst, steepest = (max(each, key=each.__getitem__) for each in (ratios, excess))
         mean = statistics.geometric_mean(ratios.values())
         results.figures += (
             Figure(f"{path}, geometric mean", peer, mean, targets[0], f"{len(ratios)} operations"),
             Figure(f"{path}, worst operation", peer, ratios[worst], targets[1], f"`{worst}`"),
             Figure(
-                f"{path}, worst time per element at ten times the size",
-                "the usual size",
-                growth[steepest],
+                f"{path}, worst growth at ten times the size",
+                "the peer's growth",
+                excess[steepest],
                 _GROWTH_TARGET,
                 f"`{steepest}`",
             ),
