@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import os
 import signal
 import socket
 import subprocess
@@ -176,3 +177,23 @@ def test_nothing_is_printed_into_a_file_that_takes_a_closed_streams_number(might
     command = ["sh", "-c", '"$@" >&- 2>&-', "sh", sys.executable, "-m", "mighty", "run"]
     assert subprocess.run([*command, "--record=t", "p.mty"], cwd=tmp_path).returncode == 0
     assert mighty("replay", "t", "--byte-identical", "--program=p.mty").returncode == 0
+
+
+@pytest.mark.parametrize("wait", ["std.time.sleep(1ms)", 'std.net.tcp.listen(":0").unwrap()'])
+def test_loading_trio_is_not_held_against_a_deadline(mighty, wait):
+    slow_import = """import sys, time
+sys.addaudithook(lambda event, about: (event, about[:1]) == ("import", ("trio",)) and time.sleep(4))
+"""
+    program = f'fn main() {{ task scope @3s {{ let _ = {wait} }}; log("in time") }}'
+    files = {"p.mty": program, "slow/sitecustomize.py": slow_import}
+    path = os.pathsep.join(["slow", os.environ.get("PYTHONPATH", "")])
+    assert mighty("run", "p.mty", files=files, env={"PYTHONPATH": path}).stdout == "in time\n"
+
+
+@pytest.mark.parametrize("backend", ["interp", "jit"])
+def test_a_full_disk_ends_endless_output(tmp_path, backend):
+    (tmp_path / "p.mty").write_text('fn main() { loop { log("more") } }')
+    command = [sys.executable, "-m", "mighty", "run", f"--backend={backend}", tmp_path / "p.mty"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, timeout=120)
+    assert done.returncode == 1 and done.stderr.startswith(b"error: ")

@@ -18,8 +18,18 @@ def add_charges(program: sir.Program) -> None:
     if not any(_primitive(node) == "limit_memory" for node in nodes):
         return
     for function in program.functions:
-        for parent in dict.fromkeys([*sir.trees(function), *sir.statements(function.body)]):
-            _charge_parts(parent, function.span)
+        for parent, site in _nearest_sites(function).items():
+            _charge_parts(parent, site)
+
+
+def _nearest_sites(function: sir.Function) -> dict[Any, int]:
+    """Many nodes have no site, so each takes one from its statement or the last that had any."""
+    sites, latest = {}, function.span
+    for statement in sir.statements(function.body):
+        parts = [*sir.subtree(*sir.roots_of(statement)), statement]
+        latest = next(filter(None, (getattr(part, "site", 0) for part in parts)), latest)
+        sites.update({part: getattr(part, "site", 0) or latest for part in parts})
+    return sites
 
 
 def _primitive(node: Any) -> str | None:
@@ -59,8 +69,7 @@ def _charge_parts(parent: Any, site: int) -> None:
     def charged(node: Any, *, always: bool = False) -> Any:
         if not (always or _allocates(node)):
             return node
-        at = getattr(node, "site", getattr(parent, "site", site))
-        return sir.Call(node.ty, _CHARGED, [node], at)
+        return sir.Call(node.ty, _CHARGED, [node], getattr(node, "site", site))
 
     grows = _grows_by_last(parent) and not _allocates(parent.arguments[-1])
     replace_parts(parent, charged)

@@ -10,6 +10,7 @@ from mighty.diagnostics.codes import Code
 from mighty.hir import types
 from mighty.hir.items import is_core
 from mighty.hir.types import Ty
+from mighty.interp import c_closures
 from mighty.interp.c_layouts import POINTER, Layout, layout_of, refusal
 from mighty.interp.c_memory import Crossing, c_type, pointee, pointer_to, pointer_to_text
 from mighty.interp.translate import Translation
@@ -45,9 +46,9 @@ def _is_value(ty: Ty) -> bool:
 def _can_pass(ty: Ty) -> bool:
     if ty.kind is types.FN:
         *parameters, result = ty.args
-        # ctypes cannot return a struct from a callback.
+        gives_struct = _is_value(result) and c_closures.is_available()
         returns = result in _NOTHING or _is_text(result) or isinstance(layout_of(result), str)
-        return returns and all(map(_can_pass, parameters))
+        return (returns or gives_struct) and all(map(_can_pass, parameters))
     return _is_value(ty) or _is_text(ty) or bool(_referent(ty) or _slice_item(ty))
 
 
@@ -220,5 +221,8 @@ class _Bridge:
             return self._text_for_c("") if gives_text else 0
 
         parameters = [part for kind in kinds for part in _c_parameters(kind)]
-        self._callbacks[key] = _prototype(gives, parameters)(call_back)
+        if isinstance(result, tuple):
+            self._callbacks[key] = c_closures.giving_struct(result, parameters, call_back)
+        else:
+            self._callbacks[key] = _prototype(gives, parameters)(call_back)
         return self._callbacks[key]

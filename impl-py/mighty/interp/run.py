@@ -101,8 +101,12 @@ def _namespace(session: Session) -> dict[str, Any]:
             scheduler.require_room((memory.own_size(items) - memory.own_size("")) * count)
         return values.repeated(items, count)
 
+    def numbers_between(start: int, end: int) -> list[int]:
+        scheduler.require_room(memory.WORD * (end - start))
+        return values.numbers_between(start, end)
+
     classes = (Kind, limits.Limits, Supervisor, sandbox.Grant)
-    functions = (sandbox.narrow_files, sandbox.narrow_network, limits.deadline, is_utf8, repeated)
+    functions = (sandbox.narrow_files, sandbox.narrow_network, limits.deadline, is_utf8)
     return {
         **{name: value for name, value in vars(values).items() if not name.startswith("_")},
         **{
@@ -110,7 +114,7 @@ def _namespace(session: Session) -> dict[str, Any]:
             for verb in ("spawn", "send", "ask")
             for when in ("", "_now")
         },
-        **{each.__name__: each for each in (*classes, *functions)},
+        **{each.__name__: each for each in (*classes, *functions, repeated, numbers_between)},
         "as_buffer": c_buffers.as_buffer,
         "evolve": attrs.evolve,
         "session": session,

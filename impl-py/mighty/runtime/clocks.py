@@ -1,7 +1,8 @@
 """The time since the program started and the CPU time, both in nanoseconds."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from mighty.runtime.journal import Journal
 
@@ -15,6 +16,15 @@ class Clock:
 
     def __init__(self) -> None:
         self._started = time.monotonic_ns()
+        self._cpu_started = 0
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For start-up that is put off until needed, such as an import. No limit pays for it."""
+        before, cpu_before = time.monotonic_ns(), time.process_time_ns()
+        yield
+        self._started += time.monotonic_ns() - before
+        self._cpu_started += time.process_time_ns() - cpu_before
 
     def now(self) -> int:
         return time.monotonic_ns() - self._started
@@ -28,7 +38,7 @@ class Clock:
         return time.monotonic_ns() - self._started
 
     def cpu(self) -> int:
-        return time.process_time_ns()
+        return time.process_time_ns() - self._cpu_started
 
 
 class JournalledClock(Clock):
@@ -67,6 +77,7 @@ class VirtualClock(Clock):
     is_virtual = True
 
     def __init__(self, steps: Callable[[], int]) -> None:
+        super().__init__()
         self._steps = steps
         self._skipped = 0
 

@@ -11,7 +11,7 @@ import attrs
 import h11
 import trio
 
-from mighty.runtime.host import STR_ENCODING, from_str, valid_text
+from mighty.runtime.host import STR_ENCODING, from_str, to_str, valid_text
 from mighty.runtime.sandbox import Grants
 from mighty.runtime.sockets import FAILURES, NetworkError, Results, Sockets
 from mighty.runtime.tasks import Steps
@@ -193,7 +193,8 @@ class Network(Sockets):
             peer = self.find(number)
             try:
                 await _answer(peer, status, headers, data)
-            except h11.LocalProtocolError:  # a status or a header that HTTP cannot carry
+            except h11.LocalProtocolError as error:
+                self._host.write_error(to_str(f"HTTP cannot carry a response: {error}\n"))
                 await _answer(peer, 500, [], b"")
             if (peer.connection.our_state, peer.connection.their_state) != (h11.DONE, h11.DONE):
                 return []

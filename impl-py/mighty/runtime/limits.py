@@ -50,14 +50,18 @@ class Surroundings:
     mailbox: int = DEFAULT_MAILBOX_DEPTH
     policy: str = "block"
     budgets: tuple[Limits, ...] = ()  # each applies afresh to every turn
+    deepest_mailbox: float = math.inf  # the default may be raised, but not a stated depth
 
     def within(self, limits: Limits) -> "Surroundings":
         is_budget = min(limits.wall, limits.cpu, limits.memory, limits.steps) < math.inf
+        stated = math.inf if limits.mailbox is None else max(limits.mailbox, 1)
+        deepest = min(self.deepest_mailbox, stated)
         return Surroundings(
             (*self.grants, limits.grant) if limits.grant else self.grants,
-            self.mailbox if limits.mailbox is None else max(limits.mailbox, 1),
+            self.mailbox if deepest == math.inf else int(deepest),
             limits.policy or self.policy,
             (*self.budgets, limits) if is_budget else self.budgets,
+            deepest,
         )
 
 

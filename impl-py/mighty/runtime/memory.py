@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-_WORD, _HEADER = 8, 24
+WORD, _HEADER = 8, 24
 _SCALARS = frozenset({int, float, bool, type(None)})
 _SEQUENCES = frozenset({list, tuple, deque, set})
 
@@ -21,8 +21,8 @@ def own_size(value: Any) -> int:
     if kind is str or kind is bytearray:
         return _HEADER + len(value)
     if kind in _SEQUENCES or isinstance(value, list):
-        return _HEADER + _WORD * len(value)
-    return _HEADER + 2 * _WORD * len(value) if issubclass(kind, dict) else _WORD
+        return _HEADER + WORD * len(value)
+    return _HEADER + 2 * WORD * len(value) if issubclass(kind, dict) else WORD
 
 
 def reachable_size(roots: Iterable[Any], stop_at: type | None = None) -> int:

@@ -43,9 +43,10 @@ class Session:
 
     @functools.cached_property
     def network(self) -> "Network":
-        from mighty.runtime.http import Network
+        with self.scheduler.clock.stopped():
+            from mighty.runtime.http import Network
 
-        return Network(self.scheduler)
+        return Network(self.scheduler, self.host)
 
     def now(self) -> int:
         reading = self.scheduler.clock.now()

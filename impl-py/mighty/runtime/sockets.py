@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 import h11
 import trio
 
-from mighty.runtime.host import STR_ENCODING, from_str, to_str
+from mighty.runtime.host import STR_ENCODING, Host, from_str, to_str
 from mighty.runtime.sandbox import Grants, address_text, require_host
 from mighty.runtime.tasks import Scheduler, Steps
 
@@ -70,8 +70,9 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
 
 
 class Sockets:
-    def __init__(self, scheduler: Scheduler) -> None:
+    def __init__(self, scheduler: Scheduler, host: Host) -> None:
         self._scheduler = scheduler
+        self._host = host
         self._open: dict[str, Any] = {}
         self._dependants: dict[str, set[trio.CancelScope]] = {}
         self._queues = weakref.WeakValueDictionary[tuple[str, str], trio.Lock]()

@@ -44,7 +44,8 @@ class Supervisor:
         now = self.agents.scheduler.clock.now()
         while failed.restarts and failed.restarts[0] <= now - failed.window:
             failed.restarts.popleft()
-        cause = f"`{failed.name}` failed with {trap.code} ({trap.message})"
+        reason = trap.message.replace("\n", "\\n").replace("\r", "\\r")  # it stays one line
+        cause = f"`{failed.name}` failed with {trap.code} ({reason})"
         if self.strategy == "escalate" or failed.allowed < 0:
             yield from self._escalate(cause)
         elif len(failed.restarts) >= failed.allowed:

@@ -38,11 +38,12 @@ def _run_on_trio(
     next_pause: Callable[[], float | None],
     before_waiting: Callable[[], None],
 ) -> None:
-    import trio
-
-    from mighty.runtime.trio_clock import TrioClock
-
     clock = scheduler.clock
+    with clock.stopped():
+        import trio
+
+        from mighty.runtime.trio_clock import TrioClock
+
     virtual = TrioClock(clock) if isinstance(clock, VirtualClock) else None
     sleepers = trio.lowlevel.ParkingLot()
     failures: list[Exception] = []

@@ -287,6 +287,8 @@ def _located(lowering: Lowering, site: int) -> Iterator[None]:
     finally:
         in_library = lowering.instances.library.report.sources.holds
         for statement in sir.statements(out[start:]) if site else ():
-            for node in sir.subtree(*sir.roots_of(statement)):
-                if isinstance(node, sir.Call | sir.Binary | sir.Unary | sir.Index):
+            for node in (statement, *sir.subtree(*sir.roots_of(statement))):
+                if isinstance(
+                    node, sir.Call | sir.Binary | sir.Unary | sir.Index | sir.Loop | sir.Count
+                ):
                     node.site = site if in_library(node.site) else node.site
