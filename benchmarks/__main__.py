@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import compiling, conforming, containers, report, running
+from benchmarks import compiling, conforming, containers, report, running, tools
 from benchmarks.figures import Results, Setting
 from benchmarks.timing import BenchmarkError
 
@@ -18,6 +18,7 @@ GROUPS = {
     "start": compiling.start,
     "first-output": compiling.first_output,
     "agents": running.agents,
+    "tools": tools.tools,
     "harness": conforming.harness,
 }
 
@@ -42,8 +43,8 @@ def main() -> None:
         parser.error(f"there is no benchmark `{unknown[0]}`; choose from {', '.join(known)}")
     if options.write and options.names:
         parser.error("--write needs every benchmark, so give no NAME")
-    if sys.platform != "linux" or not shutil.which("rustc"):
-        parser.error("the benchmarks need Linux and rustc")
+    if sys.platform != "linux" or not all(map(shutil.which, ("rustc", "rustfmt"))):
+        parser.error("the benchmarks need Linux, rustc and rustfmt")
     workloads = [name for name in options.names if name in running.SIZES]
     groups = {*options.names, *["workloads"] * bool(workloads)} or set(GROUPS)
     _as_installed()

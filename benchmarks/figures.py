@@ -42,10 +42,22 @@ class Ratios:
     interp: float
 
 
+@attrs.frozen
+class Spread:
+    """Seconds at the usual size, and at ten times that."""
+
+    path: str
+    size: str
+    peer: str
+    ours: tuple[float, ...]
+    theirs: tuple[float, ...]
+
+
 @attrs.define
 class Results:
     figures: list[Figure] = attrs.Factory(list)
     ratios: list[Ratios] = attrs.Factory(list)
+    spreads: list[Spread] = attrs.Factory(list)
 
 
 def against(ours: float, theirs: float) -> str:

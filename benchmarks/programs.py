@@ -46,11 +46,11 @@ fn total#(seed: i64) -> i64 {
 }
 
 """
-_LINES_EACH = _UNIT.count("\n") + 1
+LINES_EACH = _UNIT.count("\n") + 1
 
 
 def _body(lines: int, mark: str, show: str) -> str:
-    numbers = [str(n) for n in range(lines // _LINES_EACH)]
+    numbers = [str(n) for n in range(lines // LINES_EACH)]
     calls = "".join(f"  seed = total{n}(seed);\n" for n in numbers)
     main = f"fn main() {{\n  {mark};\n  let mut seed: i64 = 1;\n{calls}  {show};\n}}\n"
     return "".join(_UNIT.replace("#", n) for n in numbers) + main

@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from benchmarks.figures import Figure, Ratios, Results
+from benchmarks.figures import Figure, Ratios, Results, against
 
 _PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
@@ -27,7 +27,12 @@ def tables(results: Results) -> str:
         for each in results.ratios
     ]
     headings = ["Workload", *[label for _, label, _ in _SERIES]]
-    return f"{figures}\n{_table(headings, ratios)}" if ratios else figures
+    spreads = [
+        [each.path, each.peer, each.size, *map(against, each.ours, each.theirs)]
+        for each in results.spreads
+    ]
+    sizes = ["Path", "Peer", "Usual size", "At that size", "At ten times that"]
+    return "\n".join(filter(None, [figures, _table(sizes, spreads), _table(headings, ratios)]))
 
 
 def _row(figure: Figure) -> list[str]:
@@ -44,7 +49,8 @@ def _row(figure: Figure) -> list[str]:
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *rows))
+    lines = [headings, ["---"] * len(headings), *rows] if rows else []
+    return "".join(f"| {' | '.join(row)} |\n" for row in lines)
 
 
 def publish(results: Results, command: str) -> None:
