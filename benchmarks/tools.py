@@ -57,11 +57,13 @@ def _release(folder: Path, lines: int) -> _Pair:
 
 def _locals(folder: Path, count: int) -> _Pair:
     lets = "".join(f"  let x{n + 1} = (x{n} * 3 + {n}) % 1009;\n" for n in range(count))
-    rust = f'let x0 = std::env::args().count();\n{lets}  println!("{{x{count}}}")'
+    rust = f'let x0 = std::env::args().count();\n{lets}  println!("{{}}", x{count})'
     ours = f"let x0 = std.env.args().len();\n{lets}  log(x{count})"
     return (
         Command([*MIGHTY, "run", _written(folder / "wide.mty", f"fn main() {{ {ours} }}")]),
-        Command([*RUSTC, "--out-dir", folder, _written(folder / "wide.rs", f"fn main() {{ {rust} }}")]),
+        Command(
+            ["rustc", "--out-dir", folder, _written(folder / "wide.rs", f"fn main() {{ {rust} }}")]
+        ),
     )
 
 
@@ -93,7 +95,7 @@ _ROWS: tuple[tuple[str, str, int, str, Callable[[Path, int], _Pair]], ...] = (
     ("`fmt`", "`rustfmt`", 1000, "lines", _format),
     ("`build`", "`rustc`", 1000, "lines", _build),
     ("`build --release`", "`rustc -O`", 1000, "lines", _release),
-    ("`run` of one long function", "`rustc -O`", 1000, "locals", _locals),
+    ("`run` of one long function", "`rustc`", 300, "locals", _locals),
     ("`test`", "`rustc --test`, and its run", 20, "tests", _test),
     ("`replay --byte-identical`", "`run --record`", 5000, "asks", _replay),
 )
@@ -105,13 +107,19 @@ def tools(setting: Setting, results: Results) -> None:
         took = []
         for each in (size, 10 * size):
             ours, theirs = prepare(setting.scratch / f"{prepare.__name__}{each}", each)
-            took.append([one.seconds for one in alternate({"a": ours, "b": theirs}, rounds).values()])
+            took.append(
+                [one.seconds for one in alternate({"a": ours, "b": theirs}, rounds).values()]
+            )
         results.spreads.append(Spread(path, f"{size:,} {unit}", peer, *zip(*took, strict=True)))
     answers, checks = [], []
     for lines in (1000, 10_000):
-        source = _written(setting.scratch / f"edited{lines}" / "long.mty", programs.in_mighty(lines))
+        source = _written(
+            setting.scratch / f"edited{lines}" / "long.mty", programs.in_mighty(lines)
+        )
         answers.append(editing.waits(source, setting.rounds))
         checks.append(alternate({"a": Command([*MIGHTY, "check", source])}, rounds)["a"].seconds)
     for name in answers[0]:
         waits = tuple(each[name] for each in answers)
-        results.spreads.append(Spread(f"`lsp`: {name}", "1,000 lines", "`check`", waits, (*checks,)))
+        results.spreads.append(
+            Spread(f"`lsp`: {name}", "1,000 lines", "`check`", waits, (*checks,))
+        )

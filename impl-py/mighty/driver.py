@@ -1,5 +1,6 @@
 """The pipeline, as plain lists of calls. Engines are imported only when one is needed."""
 
+import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from mighty import project
 from mighty.analysis import borrows, capabilities, effects, instances, taint
 from mighty.diagnostics.report import InputError, Report
 from mighty.diagnostics.source import Sources
+from mighty.hir import types
 from mighty.hir.declarations import declare
 from mighty.hir.items import Function, Package
 from mighty.std.loader import load_library
@@ -39,11 +41,14 @@ class Checked:
         return self.package.report
 
 
-def check(path: Path, unsaved: Mapping[Path, str] | None = None) -> Checked:
+def check(
+    path: Path, unsaved: Mapping[Path, str] | None = None, *, apart: Sequence[Path] = ()
+) -> Checked:
+    """`apart` is as for `project.load`."""
     sys.setrecursionlimit(_RECURSION_LIMIT)
     library = load_library()
     report = Report(Sources(list(library.report.sources.files)))
-    files = project.load(path, report, unsaved)
+    files = project.load(path, report, unsaved, apart)
     package = Package(report, library, files.profile)
     if not report.failed:
         declare(package, files.modules)
@@ -55,6 +60,13 @@ def check(path: Path, unsaved: Mapping[Path, str] | None = None) -> Checked:
         capabilities.check_capabilities(package)
         taint.check_taint(package)
     return Checked(path, package)
+
+
+def forget() -> None:
+    """Frees every package checked so far, none of which may be used again."""
+    load_library.cache_clear()
+    types.forget_declared()
+    gc.collect()
 
 
 def find_main(checked: Checked) -> Function | None:
@@ -79,12 +91,13 @@ def interpret(
     arguments: Sequence[str],
     step_budget: int | None,
     *,
-    entry: Function | None = None,
+    program: "Program | None" = None,
     **options: Any,
 ) -> int:
+    """Runs `main`, or else a `program` that was lowered for the interpreter."""
     from mighty.interp import primitives, run
 
-    program = lower(checked, primitives.ENGINE, entry)
+    program = program or lower(checked, primitives.ENGINE)
     if any(function.extern_abi == "c" for function in checked.package.functions):
         from mighty.codegen.linking import Libraries
 

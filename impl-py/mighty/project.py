@@ -1,7 +1,7 @@
 """Finds the files that are compiled with a given one, and reads them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mighty.diagnostics.codes import Code
@@ -24,16 +24,24 @@ class Project:
     modules: list[ModuleFile]
 
 
-def load(entry: Path, report: Report, unsaved: Mapping[Path, str] | None = None) -> Project:
+def load(
+    entry: Path,
+    report: Report,
+    unsaved: Mapping[Path, str] | None = None,
+    apart: Sequence[Path] = (),
+) -> Project:
     """A file, its package's `src` and dependencies, and the files that these name with `mod`.
 
     `unsaved` gives the text of files that an editor holds. They need not exist on disk.
+    Each file of `apart` joins in, unseen by the others, unless that could change what they mean.
     """
     loader = _Loader(report, {_absolute(path): text for path, text in (unsaved or {}).items()})
     root = package_root(entry)
     manifest = loader.package(root, entry) if root else None
     if not manifest:
         loader.files([entry], None)
+    for path in apart:
+        loader.file_apart(path, manifest)
     return Project(manifest.profile if manifest else manifests.PROFILES[0], loader.modules)
 
 
@@ -114,11 +122,16 @@ class _Loader:
         for path, name in zip(paths, names, strict=True):
             visit(path, name)
 
+    def file_apart(self, path: Path, manifest: Manifest | None) -> None:
+        file = self.report.sources.add(str(path), self._text(path))
+        items = parser.parse_module(file, self.report) or []
+        if not any(isinstance(each, tree.Impl | tree.Mod) for each in _bare(items)):
+            self.modules.append(ModuleFile(str(path), items, manifest, is_apart=True))
+
     def _named_files(self, path: Path, items: list[tree.Item]) -> list[tuple[tree.Ident, Path]]:
-        bare = [each.item if isinstance(each, tree.Decorated) else each for each in items]
         return [
             (item.name, option)
-            for item in bare
+            for item in _bare(items)
             if isinstance(item, tree.Mod) and item.items is None
             for option in (path.parent / (item.name.text + end) for end in (".mty", "/mod.mty"))
             if _absolute(option) in self.unsaved or os.path.isfile(option)
@@ -127,6 +140,10 @@ class _Loader:
     def _text(self, path: Path) -> str:
         text = self.unsaved.get(_absolute(path))
         return _read(path) if text is None else text
+
+
+def _bare(items: list[tree.Item]) -> list[tree.Item]:
+    return [each.item if isinstance(each, tree.Decorated) else each for each in items]
 
 
 def _module_name(path: Path) -> str:

@@ -1,10 +1,11 @@
 """Finds a package's `fn test_*` functions and runs each in a process of its own."""
 
+import contextlib
 import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
@@ -18,6 +19,7 @@ from mighty.diagnostics.source import file_id_of
 from mighty.hir.items import Function, Module, is_core
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import UNIT
+from mighty.interp import primitives, run  # noqa: F401 - each fork would import it again
 from mighty.typeck.properties import is_capability
 from mighty_harness.adapter import Job
 from mighty_harness.processes import run_forked
@@ -37,10 +39,13 @@ class Result:
 
 def run_tests(root: Path, wanted: str, timeout: float) -> Iterator[Result]:
     """Those whose `stem::name` holds `wanted`. A file that does not compile is one failure."""
-    for path in project.sources_under(root / "tests"):
+    paths = project.sources_under(root / "tests")
+    together = _checked_together(root, paths)
+    for path in paths:
         stem = path.relative_to(root / "tests").with_suffix("").as_posix().removesuffix(".test")
         try:
-            checked = driver.check(path)
+            is_checked = together and str(path) in together.package.modules
+            checked = together if together and is_checked else driver.check(path)
         except InputError as error:
             yield Result(f"{stem}::<parse>", path, str(error))
             continue
@@ -53,6 +58,17 @@ def run_tests(root: Path, wanted: str, timeout: float) -> Iterator[Result]:
             is_test = test.name.startswith("test_") and not test.owner and not test.extern_abi
             if is_test and file_id_of(test.span) == own.id and wanted in name:
                 yield _run(Result(name, path), checked, test, root, timeout)
+
+
+def _checked_together(root: Path, paths: list[Path]) -> driver.Checked | None:
+    """So that `src` is checked once. A mistake is left for the check of each file to report."""
+    sources = project.sources_under(root / "src")
+    packages = {project.package_root(path) for path in [*sources[:1], *paths]}
+    if len(paths) > 1 and sources and len(packages) == 1 and None not in packages:
+        with contextlib.suppress(InputError):
+            checked = driver.check(sources[0], apart=paths)
+            return None if checked.report.failed else checked
+    return None
 
 
 def _inline_modules(module: Module) -> list[str]:
@@ -83,9 +99,7 @@ def _run(
         reason = "a test is not generic, takes only capabilities, and returns nothing or `Unit!E`"
         return attrs.evolve(result, reason=reason, position=declared)
     started = time.perf_counter()
-    seen = run_forked(
-        partial(_in_child, checked, test), Job(root.absolute() / project.MANIFEST, timeout)
-    )
+    seen = run_forked(_prepared(checked, test), Job(root.absolute() / project.MANIFEST, timeout))
     result = attrs.evolve(result, seconds=time.perf_counter() - started)
     if seen.exit_code == 0 and not seen.fault:
         return result
@@ -98,12 +112,15 @@ def _run(
     )
 
 
-def _in_child(checked: driver.Checked, test: Function) -> NoReturn:
+def _prepared(checked: driver.Checked, test: Function) -> Callable[[], NoReturn]:
+    """Lowered before the fork, so that each library function is checked once for all tests."""
     try:
-        status = driver.interpret(checked, [], None, entry=test)
+        program = driver.lower(checked, primitives.ENGINE, test)
     except RefusedError as refusal:
-        print(
-            render(refusal.diagnostic, checked.report.sources), end="", file=sys.stderr, flush=True
-        )
-        status = 1
-    os._exit(status)
+        return partial(_refuse, render(refusal.diagnostic, checked.report.sources))
+    return lambda: os._exit(driver.interpret(checked, [], None, program=program))
+
+
+def _refuse(message: str) -> NoReturn:
+    print(message, end="", file=sys.stderr, flush=True)
+    os._exit(1)

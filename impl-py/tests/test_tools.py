@@ -34,6 +34,31 @@ def test_reports_each_failure_with_its_position_and_values(mighty):
     assert lines[-1] == "test result: 1 passed; 2 failed; 3 total"
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "passes"),
+    [
+        (
+            "fn own() -> I32 { 1 }",
+            "fn own() -> I32 { 2 }\nfn test_b() { assert!(own() == 2) }",
+            True,
+        ),
+        ("fn own() {}", "fn test_b() { own() }", False),
+        ("impl Cart { fn own(&self) {} }", "fn test_b() { Cart {}.own() }", False),
+        ("enum Kind { Own }", "fn test_b() { let _ = Own }", False),
+    ],
+)
+def test_files_of_tests_do_not_see_each_other(mighty, first, second, passes):
+    files = {
+        "mighty.toml": PACKAGE["mighty.toml"],
+        "src/main.mty": "pub struct Cart {}",
+        "tests/a.mty": f"{first}\nfn test_a() {{}}",
+        "tests/b.mty": second,
+    }
+    lines = mighty("test", files=files).stdout.splitlines()
+    wanted = "test b::test_b ... ok" if passes else "test b::<typecheck> ... FAILED"
+    assert lines[:2] == ["test a::test_a ... ok", wanted]
+
+
 def test_filter_and_json(mighty):
     nested = {f"app/{name}": content for name, content in PACKAGE.items()}
     ran = mighty("test", "adds", "--manifest-dir", "app", "--format", "json", files=nested)

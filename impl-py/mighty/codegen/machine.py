@@ -13,9 +13,10 @@ def host_machine() -> llvm.TargetMachine:
     )
 
 
-def baseline_machine() -> llvm.TargetMachine:
+def baseline_machine(*, release: bool) -> llvm.TargetMachine:
     """For executables, which must run on any processor of this family."""
-    return _native_target().create_target_machine(opt=2, reloc="pic", codemodel="default")
+    level = 2 if release else 0
+    return _native_target().create_target_machine(opt=level, reloc="pic", codemodel="default")
 
 
 def wasm_machine() -> llvm.TargetMachine:

@@ -18,12 +18,16 @@ def format_source(text: str) -> str:
     report = Report()
     items = _parse(plain, report)
     formatted = print_pieces(split(report.sources.files[0], items))
-    again = Report()
-    reparsed = parser.parse_module(again.sources.add("", formatted), again)
-    if reparsed is None or not same_program(report.sources, items, again.sources, reparsed):
+    if formatted != plain and not _means_the_same(formatted, report, items):
         raise NotFormattedError("formatting would change its meaning, which is a fault in mighty")
     uses_crlf = 2 * text.count("\r\n") > text.count("\n")
     return re.sub(r"(?<!\r)\n", "\r\n", formatted) if uses_crlf else formatted
+
+
+def _means_the_same(text: str, report: Report, items: list[tree.Item]) -> bool:
+    again = Report()
+    reparsed = parser.parse_module(again.sources.add("", text), again)
+    return reparsed is not None and same_program(report.sources, items, again.sources, reparsed)
 
 
 def _parse(text: str, report: Report) -> list[tree.Item]:

@@ -21,7 +21,7 @@ class Comment:
     text: str
 
 
-@attrs.frozen
+@attrs.define
 class Piece:
     kind: str
     text: str
@@ -67,6 +67,8 @@ def _spans(file: SourceFile, tokens: list[Token]) -> Iterator[tuple[str, int, in
 
 def read_gap(gap: str) -> tuple[list[Comment], int]:
     """The comments between two tokens, and how many line ends follow the last."""
+    if "/" not in gap:
+        return [], gap.count("\n")
     comments: list[Comment] = []
     line_ends = position = 0
     while found := _GAP_PART.search(gap, position):

@@ -41,6 +41,7 @@ def _comments(file: SourceFile) -> list[str]:
     found, position = [], 0
     for kind, _, span in tokenize(file):
         if kind != NEWLINE:
-            found += [comment.text for comment in read_gap(file.text[position : start_of(span)])[0]]
+            if "/" in (gap := file.text[position : start_of(span)]):
+                found += [comment.text for comment in read_gap(gap)[0]]
             position = end_of(span)
     return found

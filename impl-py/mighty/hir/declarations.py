@@ -43,7 +43,8 @@ def declare(package: Package, files: Sequence[ModuleFile]) -> None:
     families = {package.manifest: Family(package.manifest, package.modules)}
     for file in files:
         family = families.setdefault(file.manifest, Family(file.manifest))
-        module = family.modules.setdefault(file.name, Module(file.name, package, family=family))
+        module = Module(file.name, package, family=family, is_apart=file.is_apart)
+        module = family.modules.setdefault(file.name, module)
         declarer.items(module, file.items)
     _link_dependencies(package, list(families.values()))
     if package.library is None:

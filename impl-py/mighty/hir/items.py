@@ -41,12 +41,13 @@ class Module:
     variants: dict[str, list[Variant]] = attrs.Factory(dict)
     family: Family = attrs.field(kw_only=True)
     is_block: bool = attrs.field(default=False, kw_only=True)
+    is_apart: bool = attrs.field(default=False, kw_only=True)
     # Its `use` lines that are not resolved yet, last first.
     imports: list[Callable[[], object]] = attrs.Factory(list)
     importing: set[str] = attrs.Factory(set)
 
     def announce(self, name: str) -> None:
-        if self.parent is None:
+        if self.parent is None and not self.is_apart:
             self.family.definers.setdefault(name, {})[self] = None
 
     def resolve_imports(self) -> None:
@@ -70,6 +71,7 @@ class ModuleFile:
     name: str
     items: list[tree.Item]
     manifest: Manifest | None = None
+    is_apart: bool = False  # no other file sees its names
 
 
 @record

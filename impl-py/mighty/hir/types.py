@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 
@@ -93,6 +93,22 @@ def make(kind: Kind, head: object = None, args: tuple[Ty, ...] = ()) -> Ty:
     if found is None:
         found = _interned[key] = Ty(kind, head, args, settled=True)
     return found
+
+
+# What empties each table that is keyed by types.
+on_forgetting: list[Callable[[], object]] = []
+
+
+def forget_declared() -> None:
+    """Lets go of every type that mentions a declaration, since each keeps its package alive."""
+    kept: set[Ty] = set()
+    for key, ty in list(_interned.items()):  # parts come before wholes
+        if ty.kind not in (ADT, PARAM, DYN, HANDLE) and kept.issuperset(ty.args):
+            kept.add(ty)
+        else:
+            del _interned[key]
+    for empty in on_forgetting:
+        empty()
 
 
 def resolve(ty: Ty) -> Ty:

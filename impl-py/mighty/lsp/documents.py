@@ -1,7 +1,6 @@
 """An open file with what the compiler found in it, and the editor's way of giving positions."""
 
 import functools
-from collections.abc import Mapping
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -9,14 +8,15 @@ from pygls.workspace import PositionCodec
 
 from mighty import driver
 from mighty.diagnostics.source import SourceFile, Span, end_of, start_of
-from mighty.lsp.symbols import Symbols
+from mighty.hir.items import Package
+from mighty.lsp.meanings import Meanings
 
 _PACKAGE_FOLDER = Path(driver.__file__).parent
 
 
 class Analysis:
-    def __init__(self, path: Path, unsaved: Mapping[Path, str], codec: PositionCodec) -> None:
-        self.package = driver.check(path, unsaved).package
+    def __init__(self, path: Path, package: Package, codec: PositionCodec) -> None:
+        self.package = package
         self.sources = self.package.report.sources
         assert self.package.library
         self._library = self.package.library.report.sources
@@ -24,8 +24,8 @@ class Analysis:
         self._codec = codec
 
     @functools.cached_property
-    def symbols(self) -> Symbols:
-        return Symbols(self.package)
+    def meanings(self) -> Meanings:
+        return Meanings(self.package)
 
     def offset(self, position: lsp.Position) -> int:
         lines = self.file.text.split("\n")

@@ -14,6 +14,7 @@ from mighty import __version__, driver, project
 from mighty.diagnostics.report import Diagnostic, InputError, Report, Severity
 from mighty.diagnostics.source import Span, file_id_of
 from mighty.fmt import NotFormattedError, format_source
+from mighty.hir.items import Package
 from mighty.lsp import completion
 from mighty.lsp.documents import Analysis
 from mighty.lsp.outline import outline
@@ -22,6 +23,7 @@ from mighty.syntax import parser
 
 _Positioned = lsp.HoverParams | lsp.DefinitionParams | lsp.ReferenceParams
 _PAUSE = 0.02
+_TEXT_WORTH_FORGETTING = 2 << 20  # its trees take about a hundred times as much
 _START = lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0))
 
 
@@ -31,6 +33,7 @@ class Server(LanguageServer):
         super().__init__("mighty", __version__, lsp.TextDocumentSyncKind.Full)
         self.analyses: dict[str, Analysis] = {}
         self.due: dict[str, asyncio.TimerHandle] = {}
+        self._checked_text = 0
 
     def path_of(self, uri: str) -> Path:
         """A buffer that is no file, such as one side of a diff, belongs to no package."""
@@ -43,7 +46,18 @@ class Server(LanguageServer):
         return {self.path_of(each.uri): each.source for each in documents}
 
     def analyse(self, path: Path) -> Analysis:
-        return Analysis(path, self.unsaved(), self.workspace.position_codec)
+        return Analysis(path, self.check(path, self.unsaved()), self.workspace.position_codec)
+
+    def check(self, path: Path, unsaved: dict[Path, str]) -> Package:
+        package = driver.check(path, unsaved).package
+        self._checked_text += sum(len(file.text) for file in package.report.sources.files)
+        return package
+
+    def discard_analyses(self) -> None:
+        self.analyses.clear()
+        if self._checked_text > _TEXT_WORTH_FORGETTING:
+            self._checked_text = 0
+            driver.forget()
 
     def analysis(self, uri: str) -> Analysis:
         if uri not in self.analyses:
@@ -52,7 +66,7 @@ class Server(LanguageServer):
 
     def symbol_at(self, params: _Positioned) -> tuple[Analysis, tuple[Span, Symbol] | None]:
         analysis = self.analysis(params.text_document.uri)
-        return analysis, analysis.symbols.at(analysis.file, analysis.offset(params.position))
+        return analysis, analysis.meanings.at(analysis.file, analysis.offset(params.position))
 
 
 def _publish(server: Server, uri: str) -> None:
@@ -96,7 +110,7 @@ def _diagnostic(analysis: Analysis, found: Diagnostic) -> lsp.Diagnostic:
 def _edited(
     server: Server, params: lsp.DidOpenTextDocumentParams | lsp.DidChangeTextDocumentParams
 ) -> None:
-    server.analyses.clear()
+    server.discard_analyses()
     uri = params.text_document.uri
     # Keystrokes that queued up during the last check are checked once.
     if earlier := server.due.get(uri):
@@ -106,7 +120,7 @@ def _edited(
 
 def _saved(server: Server, _: lsp.DidSaveTextDocumentParams) -> None:
     """The other open files are checked again now, and not at every keystroke."""
-    server.analyses.clear()
+    server.discard_analyses()
     for document in list(server.workspace.text_documents.values()):
         _publish(server, document.uri)
 
@@ -114,7 +128,7 @@ def _saved(server: Server, _: lsp.DidSaveTextDocumentParams) -> None:
 def _closed(server: Server, params: lsp.DidCloseTextDocumentParams) -> None:
     if due := server.due.pop(params.text_document.uri, None):
         due.cancel()
-    server.analyses.clear()
+    server.discard_analyses()
     server.text_document_publish_diagnostics(
         lsp.PublishDiagnosticsParams(params.text_document.uri, [])
     )
@@ -143,13 +157,13 @@ def _references(server: Server, params: lsp.ReferenceParams) -> list[lsp.Locatio
     if found is None:
         return []
     symbol, root = found[1], project.package_root(Path(analysis.file.path))
-    origin = analysis.symbols.origin(symbol)
+    origin = analysis.meanings.origin(symbol)
     # Each file of tests is a program of its own, which can use the package.
     tests = map(server.analyse, project.sources_under(root / "tests") if root else ())
     places = {
         (place.uri, place.range.start.line, place.range.start.character): place
         for each in (analysis, *tests)
-        for place in map(each.location, each.symbols.references(symbol.name, origin))
+        for place in map(each.location, each.meanings.references(symbol.name, origin))
     }
     declaration = None if params.context.include_declaration else analysis.location(symbol.declared)
     return [place for place in places.values() if place != declaration]
@@ -167,7 +181,7 @@ def _completion(server: Server, params: lsp.CompletionParams) -> list[lsp.Comple
     suggestions = completion.complete(
         analysis.file.text,
         analysis.offset(params.position),
-        lambda text: driver.check(path, unsaved | {path: text}).package,
+        lambda text: server.check(path, unsaved | {path: text}),
     )
     return [lsp.CompletionItem(name, detail=detail) for name, detail in suggestions]
 

@@ -1,6 +1,7 @@
 """Generic traversal of the syntax tree."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 import attrs
 
@@ -9,8 +10,14 @@ from mighty.syntax import tree
 
 def parts(node: tree.Node) -> list[tuple[str, object]]:
     """Its fields by name, but for its span."""
-    fields = attrs.fields(type(node))  # type: ignore[arg-type]
-    return [(field.name, getattr(node, field.name)) for field in fields[1:]]
+    return [(name, getattr(node, name)) for name in _field_names(node.__class__)]
+
+
+def _list_field_names(cls: type) -> list[str]:
+    return [field.name for field in attrs.fields(cls)[1:]]
+
+
+_field_names: Callable[[type], list[str]] = functools.cache(_list_field_names)
 
 
 def subtrees(root: object) -> Iterator[tree.Node]:

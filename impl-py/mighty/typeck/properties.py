@@ -69,6 +69,7 @@ def _finder(
 ) -> Callable[[Ty], Ty | None]:
     """A search for a part of a type, at any depth. It remembers what it learns on the way."""
     known: dict[Ty, Ty | None] = {}
+    types.on_forgetting.append(known.clear)
 
     def search(whole: Ty) -> Ty | None:
         if whole in known:
@@ -173,3 +174,6 @@ def can_duplicate(ty: Ty) -> bool:
 
 def may_borrow(ty: Ty) -> bool:
     return ty.kind is not types.INT and _part_that_borrows(ty) is not None
+
+
+types.on_forgetting += _ownership_of_settled.cache_clear, part_without_zero.cache_clear

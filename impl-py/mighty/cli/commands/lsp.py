@@ -5,6 +5,8 @@ import gc
 import importlib.util
 import sys
 
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stdio", action="store_true", help="the only transport; editors pass it")
@@ -16,6 +18,8 @@ def execute(_: argparse.Namespace) -> int:
         return 2
     from mighty.lsp.server import create_server
 
-    gc.enable()  # unlike the other commands, this one outlives the trees that it builds
+    # Unlike the other commands, this one outlives its trees. Looking them over often is slow.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
     create_server().start_io()
     return 0
