@@ -81,4 +81,3 @@ MAKES_AGENTS_WAIT = WAITS | {"supervise"}
 NEEDS_STEPS = frozenset({"impose_limits"})
 
 ABIS = ("c",)
-LACKS: dict[str, str] = {}

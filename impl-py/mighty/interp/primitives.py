@@ -302,5 +302,4 @@ ENGINE = Engine(
     TEMPLATES,
     frees_memory=False,
     abis=host_primitives.ABIS,
-    lacks=host_primitives.LACKS,
 )

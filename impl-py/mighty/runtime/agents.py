@@ -6,6 +6,7 @@ result if they can get it without waiting, and otherwise the steps that lead to 
 """
 
 import itertools
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +17,7 @@ import attrs
 
 from mighty.diagnostics.codes import Code
 from mighty.runtime.limits import Meter, Surroundings
-from mighty.runtime.memory import MemoryMeter, reachable_size
+from mighty.runtime.memory import MemoryMeter, collect_cycles, reachable_size
 from mighty.runtime.observer import Observer
 from mighty.runtime.tasks import Scheduler, Steps, Task, Wait
 from mighty.runtime.traps import TRAPS, TrapError, as_trap
@@ -25,6 +26,7 @@ Arguments = tuple[Any, ...]
 Handlers = dict[str, Callable[..., Any]]
 
 _NO_HANDLERS: Handlers = {}
+_SPAWNS_BETWEEN_SWEEPS = 4096
 _IS_GENERATOR = 0x20  # `inspect.CO_GENERATOR`, whose module is slow to import
 
 
@@ -55,7 +57,7 @@ class Guardian(Protocol):
     def child_failed(self, child: "Agent", trap: TrapError) -> Steps: ...
 
 
-@attrs.define(eq=False, weakref_slot=False)
+@attrs.define(eq=False)
 class Agent:
     number: int
     kind: Kind
@@ -89,11 +91,14 @@ class Agents:
         self._numbers = itertools.count(1)
         self._to_drop: list[Agent] = []
         self._next_turn = self._take_turn  # bound once
+        self._next_sweep = _SPAWNS_BETWEEN_SWEEPS
 
     # What generated code calls
 
     def spawn(self, kind: Kind, arguments: Arguments) -> Any:
         agent = Agent(next(self._numbers), kind, arguments, self.scheduler.task.surroundings)
+        if agent.number == self._next_sweep:
+            self._sweep()
         if self.observer:
             self.observer.spawned(agent)
         if kind.destructor or kind.parameter_destructors:
@@ -162,6 +167,20 @@ class Agents:
         return True
 
     # State
+
+    def _sweep(self) -> None:
+        """Frees the agents that only a cycle keeps, or a turn that an ask has left with no work."""
+        collect_cycles()
+        ready = self.scheduler.ready
+        held = [
+            (action, weakref.ref(each) if action is self._next_turn and not each.mailbox else each)
+            for action, each in ready
+        ]
+        ready.clear()
+        for action, each in held:
+            if (subject := each() if type(each) is weakref.ref else each) is not None:
+                ready.append((action, subject))
+        self._next_sweep += max(_SPAWNS_BETWEEN_SWEEPS, len(ready))
 
     def _finish_spawning(self, agent: Agent, constructing: Steps) -> Steps:
         return self._give_state(agent, (yield constructing))

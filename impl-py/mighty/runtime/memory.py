@@ -5,6 +5,7 @@ tallied as it happens, which is cheap. Only when the tally could have passed the
 task still holds counted, so that garbage is not held against it.
 """
 
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -63,3 +64,11 @@ class MemoryMeter:
         used = min(held - self._held_before, self.allocated)
         self._next_count = self.allocated + max(self.limit - used, held // 16)
         return used > self.limit
+
+
+def collect_cycles() -> None:
+    """From now on. Plain values form none, but agents can, as do the objects of trio and h11."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()

@@ -1,11 +1,11 @@
 """Runs the scheduler to its end. trio does the waiting, and is started only when it must."""
 
 import contextlib
-import gc
 import math
 from collections.abc import Callable
 
 from mighty.runtime.clocks import SECOND, VirtualClock
+from mighty.runtime.memory import collect_cycles
 from mighty.runtime.tasks import Operation, Scheduler
 
 
@@ -77,7 +77,7 @@ def _run_on_trio(
         while pause is not None:
             for operation in scheduler.unstarted:
                 if operation.number in scheduler.operations:
-                    _collect_cycles()
+                    collect_cycles()
                     scope = trio.CancelScope()
                     operation.cancel = scope.cancel
                     nursery.start_soon(carry_out, operation, scope)
@@ -102,11 +102,3 @@ def _run_on_trio(
     trio.run(main, clock=virtual)
     if failures:
         raise failures[0]
-
-
-def _collect_cycles() -> None:
-    """A program's values form no cycles, but the objects of trio and h11 do."""
-    if not gc.isenabled():
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
