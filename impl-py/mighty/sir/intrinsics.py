@@ -14,7 +14,7 @@ from mighty.hir.items import is_core, is_enum
 from mighty.hir.types import BOOL, U32, USIZE, Ty
 from mighty.sir import glue, json_glue
 from mighty.sir import nodes as sir
-from mighty.sir.builder import FALSE, NOTHING, TRUE, Builder, cast, deref, read, take
+from mighty.sir.builder import FALSE, NOTHING, TRUE, Builder, cast, compare, deref, read, take
 from mighty.sir.shapes import CODE, is_dynamic
 
 _MAX_PARTS = 64  # of a type, that are looked through
@@ -98,6 +98,22 @@ def _may_hold_float(builder: Builder, whole: Ty, _: list[sir.Expr], _site: Span)
     return FALSE
 
 
+def _variant_names(builder: Builder, ty: Ty, _: list[sir.Expr], site: Span) -> sir.Expr:
+    variants = builder.instances.shapes.variants(ty)
+    if not (is_enum(ty) and variants) or any(variants):
+        message = f"`in_allowlist` needs an enum whose variants have no fields, and not `{ty}`"
+        raise RefusedError(Code.MONOMORPHISATION_FAILED, builder.instances.users(site), message)
+    return builder.text(" ".join(each.name for each in ty.head.variants))
+
+
+def _variant_at(builder: Builder, ty: Ty, arguments: list[sir.Expr], _site: Span) -> sir.Expr:
+    index, found = builder.store(arguments[0]), builder.store(sir.Make(ty, 0, []))
+    for number in range(1, len(ty.head.variants)):
+        is_it = compare("==", read(index), sir.Const(USIZE, number))
+        builder.out.append(sir.If([(is_it, [sir.Assign(found, sir.Make(ty, number, []))])], []))
+    return take(found)
+
+
 INTRINSICS: dict[str, _Rule] = {
     "show": lambda b, _, a, site: glue.describe(b, a[0], FALSE, site),
     "show_quoted": lambda b, _, a, site: glue.describe(b, a[0], TRUE, site),
@@ -106,6 +122,8 @@ INTRINSICS: dict[str, _Rule] = {
     "hash_of": lambda b, _, a, site: glue.hash_of(b, a[0], site),
     "format_value": _format_value,
     "zero_value": _zero_value,
+    "variant_names": _variant_names,
+    "variant_at": _variant_at,
     "length": lambda b, _, a, _site: sir.Length(USIZE, _place(b, a[0])),
     "copy_at": lambda b, _, a, _site: read(_place(b, a[0])),
     "take_at": lambda b, _, a, _site: take(_place(b, a[0])),

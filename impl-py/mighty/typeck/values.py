@@ -158,8 +158,9 @@ def _construct(checker: Checker, node: nodes.Construct, hint: Ty | None) -> Expr
     node.ty = adt.of(*arguments)
     if hint and hint.head is adt and arguments:
         unify(node.ty, hint)
+    is_token = "public_fields" in adt.attributes and not variant.fields
     is_sealed = adt.shape is Shape.SUPERVISOR or (
-        in_library(adt.module) and adt.shape is Shape.STRUCT
+        in_library(adt.module) and adt.shape is Shape.STRUCT and not is_token
     )
     if is_core(node.ty, "Bytes") and checker.is_unsafe and checker.package.library:
         parts = [value for _, _, value in node.fields]
