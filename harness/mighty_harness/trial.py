@@ -62,7 +62,8 @@ class Trial:
     def as_seen_on(self, engine: Engine, expected: Expectation) -> Expectation:
         scene = read_scene(self.case)
         ends_itself = not (scene.interrupt_on or scene.closed_stdout)
-        fails_alike = engine is Engine.COMPONENT and expected.exit_code and ends_itself
+        is_component = engine is Engine.COMPONENT and not scene.executable
+        fails_alike = is_component and expected.exit_code and ends_itself
         return attrs.evolve(expected, exit_code=1) if fails_alike else expected
 
     def with_warnings(self, expected: Expectation, seen: Observation) -> Observation:
