@@ -15,7 +15,7 @@ from mighty.hir.types import BOOL, U32, USIZE, Ty
 from mighty.sir import glue, json_glue
 from mighty.sir import nodes as sir
 from mighty.sir.builder import FALSE, NOTHING, TRUE, Builder, cast, compare, deref, read, take
-from mighty.sir.shapes import CODE, is_dynamic
+from mighty.sir.shapes import CODE, is_dynamic, is_scalar
 
 _MAX_PARTS = 64  # of a type, that are looked through
 _Rule = Callable[[Builder, Ty, list[sir.Expr], Span], sir.Expr]
@@ -34,6 +34,11 @@ def _place(builder: Builder, pointer: sir.Expr) -> sir.Place:
 def _drop_at(builder: Builder, _: Ty, arguments: list[sir.Expr], _site: Span) -> sir.Expr:
     builder.drop(_place(builder, arguments[0]))
     return NOTHING
+
+
+def _lift_at(builder: Builder, ty: Ty, arguments: list[sir.Expr], _: Span) -> sir.Expr:
+    place = _place(builder, arguments[0])
+    return read(place) if is_scalar(ty) else sir.Read(ty, place, sir.Mode.ALIAS)
 
 
 def _put_at(builder: Builder, _: Ty, arguments: list[sir.Expr], _site: Span) -> sir.Expr:
@@ -127,6 +132,7 @@ INTRINSICS: dict[str, _Rule] = {
     "length": lambda b, _, a, _site: sir.Length(USIZE, _place(b, a[0])),
     "copy_at": lambda b, _, a, _site: read(_place(b, a[0])),
     "take_at": lambda b, _, a, _site: take(_place(b, a[0])),
+    "lift_at": _lift_at,
     "put_at": _put_at,
     "drop_at": _drop_at,
     "is_text": lambda b, ty, *_: TRUE if ty is b.instances.text else FALSE,
