@@ -147,3 +147,12 @@ def test_a_trace_with_a_field_of_the_wrong_type_is_called_damaged(mighty, tmp_pa
         files = {"t": whole.replace(old, new)}
         ran = mighty("replay", "t", "--byte-identical", "--program=p.mty", files=files)
         assert ran.stderr.startswith("error: t is damaged")
+
+
+def test_a_program_that_waits_where_the_recorded_one_did_not_differs(mighty):
+    program = "fn main() { for _ in 0..20 { log(std.time.now()) } }"
+    files = {"p.mty": program, "q.mty": program.replace("for", "std.time.sleep(1h); for")}
+    mighty("run", "--record=t", "p.mty", files=files)
+    replayed = mighty("replay", "t", "--byte-identical", "--program=q.mty")
+    assert (replayed.returncode, replayed.stderr) == (1, "")
+    assert replayed.stdout.startswith("event 0 differs")

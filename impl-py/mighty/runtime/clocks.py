@@ -49,22 +49,22 @@ class JournalledClock(Clock):
         self._journal = journal
         self._now = self._cpu = 0
 
-    def _moved(self, read: Callable[[], int], last: int, precision: int) -> int:
+    def _moved(self, subject: str, read: Callable[[], int], last: int, precision: int) -> int:
         def news() -> int | None:
             return reading if (reading := read()) - last >= precision else None
 
-        return self._journal.sample(news) or last
+        return self._journal.sample(subject, news) or last
 
     def now(self) -> int:
-        self._now = self._moved(super().now, self._now, 1)
+        self._now = self._moved("time", super().now, self._now, 1)
         return self._now
 
     def glance(self) -> int:
-        self._now = self._moved(super().now, self._now, _GLANCE_PRECISION)
+        self._now = self._moved("time", super().now, self._now, _GLANCE_PRECISION)
         return self._now
 
     def cpu(self) -> int:
-        self._cpu = self._moved(super().cpu, self._cpu, _GLANCE_PRECISION)
+        self._cpu = self._moved("CPU time", super().cpu, self._cpu, _GLANCE_PRECISION)
         return self._cpu
 
 

@@ -47,7 +47,7 @@ class Files:
         def look() -> bool | None:
             return (route.target and not route.obstacle and pipes.may_stall(route.target)) or None
 
-        return bool(self._scheduler.journal.sample(look))
+        return bool(self._scheduler.journal.sample("kind of file", look))
 
     def _in_stretches(
         self, verb: str, path: str, start: Callable[[], pipes.Stretches], data: bytes = b""
@@ -82,7 +82,7 @@ class Files:
             return result
 
         with contextlib.closing(everything()) as stretches:
-            while news := scheduler.journal.sample(advance):
+            while news := scheduler.journal.sample("pipe", advance):
                 held, must_wait = news
                 scheduler.require_room(held)
                 if must_wait:
@@ -98,7 +98,7 @@ class Files:
         if in_turn and self._may_stall(route):
             return self._in_stretches("read", path, lambda: pipes.read(route.end()))
         if any(meter.memory for meter in scheduler.task.meters):
-            scheduler.require_room(scheduler.journal.sample(lambda: _size(route)) or 0)
+            scheduler.require_room(scheduler.journal.sample("size", lambda: _size(route)) or 0)
         return self._attempt("read", path, lambda: route.end().read_bytes().decode(STR_ENCODING))
 
     def write(

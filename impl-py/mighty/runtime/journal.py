@@ -20,7 +20,7 @@ class Journal:
         """A value that the program is given."""
         return read()
 
-    def sample(self, read: Callable[[], T | None]) -> T | None:
+    def sample(self, subject: str, read: Callable[[], T | None]) -> T | None:
         """News for the scheduler alone, such as the time; None when there is none."""
         return read()
 

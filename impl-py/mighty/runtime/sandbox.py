@@ -64,7 +64,7 @@ def require_path(
         granted = grant.writable if writing else grant.readable
         return target is None or any(map(target.is_relative_to, granted))
 
-    if refuser := journal.sample(lambda: _refuser(capability, enclosing, allows)):
+    if refuser := journal.sample("refusal", lambda: _refuser(capability, enclosing, allows)):
         raise _refusal(refuser, f"{'writing' if writing else 'reading'} {path}")
 
 

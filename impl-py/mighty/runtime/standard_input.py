@@ -32,7 +32,7 @@ class StandardInput:
         scheduler = self._scheduler
         while True:
             self._host.output.flush()  # a prompt is seen before its answer is wanted
-            while not scheduler.is_alone() and scheduler.journal.sample(_would_block):
+            while not scheduler.is_alone() and scheduler.journal.sample("input", _would_block):
                 yield from scheduler.perform("stdin ready", partial(pipes.readiness, 0))
                 if ending and ending.encode() in self._unread:  # another task has read meanwhile
                     return self.line()

@@ -270,13 +270,13 @@ class Scheduler:
     def end_pause(self, until: float) -> None:
         """Wakes the tasks whose I/O has finished in the pause that `run_until_idle` asked for."""
         finished, self.finished = sorted(self.finished), []
-        numbers = self.journal.sample(lambda: finished or None) or ()
+        numbers = self.journal.sample("finished I/O", lambda: finished or None) or ()
         for number in numbers:
             if operation := self.operations.get(number):
                 self.wake(operation.wait)
         if isinstance(self.clock, VirtualClock):
             if numbers:  # trio may have moved it, and a replay has no trio
-                self.clock.skip_to(self.journal.sample(self.clock.now) or 0)
+                self.clock.skip_to(self.journal.sample("time", self.clock.now) or 0)
             elif until < math.inf:
                 self.clock.skip_to(until)
         self.clock.now()  # so that a glance is not behind it

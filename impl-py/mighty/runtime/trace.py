@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import attrs
-from attrs.validators import deep_iterable, instance_of, optional
+from attrs.validators import deep_iterable, deep_mapping, instance_of, optional
 
 from mighty.diagnostics.report import InputError
 from mighty.runtime.agents import Agent
@@ -37,8 +37,10 @@ class Rerun:
     seed: int | None = attrs.field(validator=optional(_NUMBER))
     step_budget: int | None = attrs.field(validator=optional(_NUMBER))
     sample_count: int = attrs.field(validator=_NUMBER)
-    # By their numbers; only those that had news.
-    samples: dict[str, Any] = attrs.field(validator=instance_of(dict))
+    # By their numbers; only those that had news, which is under the name of its subject.
+    samples: dict[str, dict[str, Any]] = attrs.field(
+        validator=deep_mapping(instance_of(str), instance_of(dict), instance_of(dict))
+    )
     output: str = attrs.field(validator=instance_of(str))
     status: int | None = attrs.field(validator=optional(_NUMBER))
 
@@ -71,7 +73,8 @@ def read(path: Path) -> Trace:
         version, created, seed, workers = (int(document[name]) for name in numbers)
         rerun = Rerun(**document["rerun"]) if "rerun" in document else None
     except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{path} is damaged or was cut short: {str(error)[:200]}") from None
+        reason = str(error.args[0] if isinstance(error, TypeError) else error)
+        raise InputError(f"{path} is damaged or was cut short: {reason[:200]}") from None
     return Trace(version, created, seed, workers, events, rerun)
 
 
@@ -129,10 +132,10 @@ class Recorder(Journal):
         self.event(kind, {**fields, "value": value})
         return value
 
-    def sample(self, read: Callable[[], T | None]) -> T | None:
+    def sample(self, subject: str, read: Callable[[], T | None]) -> T | None:
         self._sample_count += 1
         if (news := read()) is not None:
-            self._samples[str(self._sample_count)] = news
+            self._samples[str(self._sample_count)] = {subject: news}
         return news
 
     def output(self, stream: TextIO) -> Callable[[str], object]:
@@ -184,7 +187,7 @@ class Replayer(Journal):
         value: T = self._matching(kind, fields)["value"]
         return value
 
-    def sample(self, read: Callable[[], T | None]) -> T | None:
+    def sample(self, subject: str, read: Callable[[], T | None]) -> T | None:
         self._sample_count += 1
         if self._sample_count > self._rerun.sample_count:
             if self._rerun.status is None:
@@ -193,8 +196,9 @@ class Replayer(Journal):
             raise DivergedError(
                 "the replay goes on after the point at which the recorded run ended"
             )
-        news: T | None = self._rerun.samples.get(str(self._sample_count))
-        return news
+        # A changed program may ask about something else. Its events will show if that matters.
+        recorded: dict[str, T] = self._rerun.samples.get(str(self._sample_count), {})
+        return recorded.get(subject)
 
     def output(self, stream: TextIO) -> Callable[[str], object]:
         self._stop_if_caught_up()
