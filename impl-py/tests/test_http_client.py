@@ -1,7 +1,13 @@
 """The client against peers that the test runs: odd answers are values, with a plain reason."""
 
+import contextlib
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
+
+import pytest
 
 ANSWERS = {
     "closing": b"HTTP/1.0 200 OK\r\n\r\nab",
@@ -29,3 +35,28 @@ def test_odd_answers(mighty):
     assert lines[3].endswith("the server closed the connection without an answer)")
     assert lines[4].endswith("the body is over 64 MiB)")
     assert lines[5].startswith("Err(") and "complete message body" in lines[5]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_https_needs_a_trusted_certificate_for_the_host(mighty, tmp_path):
+    making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    making += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    subprocess.run(making.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+
+    def serve():
+        for _ in range(3):
+            plain = listener.accept()[0]
+            with contextlib.suppress(OSError), context.wrap_socket(plain, server_side=True) as peer:
+                peer.recv(1 << 16)
+                peer.sendall(ANSWERS["chunked"])
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        port = listener.getsockname()[1]
+        named, unnamed = (f"https://{host}:{port}/" for host in ("127.0.0.1", "localhost"))
+        untrusting = mighty("run", "p.mty", "--", named, files={"p.mty": PROGRAM})
+        trusting = mighty("run", "p.mty", "--", named, unnamed, env={"SSL_CERT_FILE": "cert.pem"})
+    assert untrusting.stdout.startswith(f"Err(GET {named}: TLS: self")
+    assert trusting.stdout.startswith(f"Ok([97, 98])\nErr(GET {unnamed}: TLS: hostname mismatch")
