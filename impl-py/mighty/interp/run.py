@@ -7,7 +7,8 @@ from typing import Any
 
 import attrs
 
-from mighty.interp import c_buffers, call_stack, charges, file_waits, values
+from mighty.interp import c_buffers, charges, file_waits, values
+from mighty.interp.call_stack import CallStacks
 from mighty.interp.destructors import Destructors
 from mighty.interp.translate import Translation
 from mighty.runtime import limits, memory, sandbox, signals
@@ -49,6 +50,8 @@ def run(
     session = Session(
         arguments, open_journal(), seed=seed, step_budget=step_budget, can_wait=can_wait
     )
+    stacks = CallStacks(translation, source)
+    session.agents.locate = stacks.position
     names = _namespace(session)
     if uses_c:
         names |= foreign.bindings(translation, session, find_symbol)
@@ -56,7 +59,7 @@ def run(
     destructors.give_to_agents(names)
 
     def work() -> int:
-        status = _run_to_end(session, names[translation.entry], translation, source)
+        status = _run_to_end(session, names[translation.entry], stacks)
         if session.observer:
             session.observer.shut_down(status)
         session.save(status)
@@ -72,9 +75,7 @@ def run(
         session.journal.close(None)
 
 
-def _run_to_end(
-    session: Session, entry: Callable[[], Any], translation: Translation, source: str
-) -> int:
+def _run_to_end(session: Session, entry: Callable[[], Any], stacks: CallStacks) -> int:
     statuses = []
 
     def main() -> Steps:
@@ -85,7 +86,7 @@ def _run_to_end(
         session.run(main())
     except TRAPS as error:
         trap = as_trap(error)
-        session.host.write_error(call_stack.report(trap, translation, source))
+        session.host.write_error(stacks.report(trap))
         if session.observer:
             session.observer.trapped(None, trap)
         return trap.status

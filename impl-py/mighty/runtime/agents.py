@@ -87,6 +87,7 @@ class Agents:
     def __init__(self, scheduler: Scheduler, observer: Observer | None, *, can_wait: bool) -> None:
         self.scheduler = scheduler
         self.observer = observer
+        self.locate: Callable[[TrapError], str] = lambda _: ""  # only the engine can
         self._settled: Callable[[Steps], Any] = _unchanged if can_wait else scheduler.finish
         self._numbers = itertools.count(1)
         self._to_drop: list[Agent] = []
@@ -438,6 +439,7 @@ class Agents:
         trap.is_fatal |= agent.guardian is None
         if trap.is_fatal or agent.guardian is None:
             raise trap
+        trap.position = self.locate(trap)
         agent.state = None  # it may be half changed, so it is not fit even to be dropped
         agent.make_stale()
         if not trap.is_outside(depth):

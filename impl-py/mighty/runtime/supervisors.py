@@ -46,6 +46,7 @@ class Supervisor:
             failed.restarts.popleft()
         reason = trap.message.replace("\n", "\\n").replace("\r", "\\r")  # it stays one line
         cause = f"`{failed.name}` failed with {trap.code} ({reason})"
+        cause += f" at {trap.position}" if trap.position else ""
         if self.strategy == "escalate" or failed.allowed < 0:
             yield from self._escalate(cause)
         elif len(failed.restarts) >= failed.allowed:

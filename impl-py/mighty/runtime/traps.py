@@ -19,6 +19,7 @@ class TrapError(Exception):
         # For a spent limit: how many limits were already in force when it was imposed.
         self.limit_depth: int | None = None
         self.is_fatal = False  # no supervisor may recover from it
+        self.position = ""  # for a supervisor to report
         self.is_told = False  # the trace has it
 
     def is_outside(self, depth: int) -> bool:
