@@ -10,8 +10,6 @@ _WASM_FEATURES = "+bulk-memory,+nontrapping-fptoint,+sign-ext,+simd128,-referenc
 def host_machine() -> llvm.TargetMachine:
     """For the JIT, which may use all that this processor has."""
     features = llvm.get_host_cpu_features().flatten()
-    # Dividing small numbers as 32 bits pays on more processors than LLVM takes it to.
-    features += ",+idivq-to-divl" * _is_x86()
     return _native_target().create_target_machine(
         llvm.get_host_cpu_name(), features, opt=2, jit=True
     )
@@ -32,13 +30,10 @@ def wasm_machine() -> llvm.TargetMachine:
     )
 
 
-def _is_x86() -> bool:
-    return str(llvm.get_process_triple()).startswith("x86_64")
-
-
 @functools.cache
 def _native_target() -> llvm.Target:
-    if _is_x86():  # a short loop that straddles two cache lines can take half as long again
+    if llvm.get_process_triple().startswith("x86_64"):
+        # A short loop that straddles two cache lines can take half as long again.
         llvm.set_option("mighty", "-x86-experimental-pref-innermost-loop-alignment=6")
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
