@@ -151,10 +151,11 @@ def _root_capability(builder: Builder, ty: Ty, main: items.Function) -> sir.Expr
 
 
 def _request_glue(instances: Instances, program: sir.Program, function: sir.Function) -> None:
-    for ty in dropped_types(function):
+    needs = _Needs(function)
+    for ty in needs.dropped:
         if instances.needs_drop(ty) and ty not in program.drops:
             program.drops[ty] = glue.drop_function(instances, ty)
-    for ty in cloned_types(function):
+    for ty in needs.cloned:
         if ty not in program.clones and instances.needs_clone(ty):
             if part := properties.part_against_sharing(ty):
                 message = (
@@ -166,43 +167,44 @@ def _request_glue(instances: Instances, program: sir.Program, function: sir.Func
             program.clones[ty] = glue.clone_function(instances, ty)
 
 
-def dropped_types(function: sir.Function) -> list[Ty]:
-    found = [local.ty for local in function.cleanup]
-    for statement in sir.statements(function.body):
-        if isinstance(statement, sir.Drop) or (
-            isinstance(statement, sir.Assign) and statement.drops
-        ):
-            found.append(statement.place.ty)
-    calls = [node for node in sir.trees(function) if isinstance(node, sir.Call)]
-    spawned = [call.target.agent for call in calls if isinstance(call.target, sir.Spawn)]
-    found += [agent.constructor.result for agent in spawned]
-    found += [handler.result for agent in spawned for handler in agent.handlers.values()]
-    lent = [node.value for node in sir.trees(function) if isinstance(node, sir.Lend)]
-    return found + [
-        each.ty for each in lent if not isinstance(each, sir.Const) and not is_scalar(each.ty)
-    ]
+class _Needs:
+    """The types that a function drops and clones, and the functions that it calls or names."""
 
+    def __init__(self, function: sir.Function) -> None:
+        self.dropped = [local.ty for local in function.cleanup]
+        self.cloned: list[Ty] = []
+        self.named: list[sir.Function] = []
+        roots: list[sir.Expr | sir.Place] = []
+        for statement in sir.statements(function.body):
+            roots += sir.roots_of(statement)
+            if type(statement) is sir.Drop or (type(statement) is sir.Assign and statement.drops):
+                self.dropped.append(statement.place.ty)
+        for node in sir.subtree(*roots):
+            if type(node) is sir.Read and node.mode is sir.Mode.CLONE:
+                self.cloned.append(node.ty)
+            elif type(node) is sir.Call:
+                self._call(node.target)
+            elif type(node) is sir.Address:
+                self.named.append(node.function)
+            elif type(node) is sir.Lend:
+                if not isinstance(node.value, sir.Const) and not is_scalar(node.value.ty):
+                    self.dropped.append(node.value.ty)
 
-def cloned_types(function: sir.Function) -> list[Ty]:
-    reads = (node for node in sir.trees(function) if isinstance(node, sir.Read))
-    return [node.ty for node in reads if node.mode is sir.Mode.CLONE]
+    def _call(self, target: sir.Target) -> None:
+        if isinstance(target, sir.Function):
+            self.named.append(target)
+        elif isinstance(target, sir.Spawn):
+            functions = target.agent.constructor, *target.agent.handlers.values()
+            self.named += functions
+            self.dropped += [each.result for each in functions]
 
 
 def callees(program: sir.Program, function: sir.Function) -> list[sir.Function]:
     """Every function that this one calls, names or needs as glue."""
-    found = [program.drops[ty] for ty in dropped_types(function) if ty in program.drops]
-    for node in sir.trees(function):
-        if isinstance(node, sir.Address):
-            found.append(node.function)
-        elif isinstance(node, sir.Call) and isinstance(node.target, sir.Function):
-            found.append(node.target)
-        elif isinstance(node, sir.Call) and isinstance(node.target, sir.Spawn):
-            found += node.target.agent.constructor, *node.target.agent.handlers.values()
-        elif (
-            isinstance(node, sir.Read) and node.mode is sir.Mode.CLONE and node.ty in program.clones
-        ):
-            found.append(program.clones[node.ty])
-    return found
+    needs = _Needs(function)
+    drops = [program.drops[ty] for ty in needs.dropped if ty in program.drops]
+    clones = [program.clones[ty] for ty in needs.cloned if ty in program.clones]
+    return [*drops, *needs.named, *clones]
 
 
 def reachable(program: sir.Program, roots: list[sir.Function]) -> list[sir.Function]:
