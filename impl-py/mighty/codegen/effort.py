@@ -101,7 +101,7 @@ class _Effort:
 
     def _is_worth_optimising(self, name: str, writer: FunctionWriter) -> bool:
         runs, size = self._runs[name], len(writer.lines)
-        is_spared = self._spares_seldom or writer.function.is_piece
+        is_spared = self._spares_seldom or writer.function.is_piece or writer.function.is_cold
         longest = _HUGE if runs >= _SELDOM else 0 if is_spared else _LONG
         return runs > 0 and (writer.has_loops or size <= longest)
 

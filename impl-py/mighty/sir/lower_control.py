@@ -273,7 +273,8 @@ def _ladder(lowering: Lowering, rungs: list[_Rung], otherwise: Callable[[], obje
         if test is TRUE:
             otherwise = write
             break
-        segments[-1][1].branches.append((test, lowering.block(write)))
+        if test is not FALSE:
+            segments[-1][1].branches.append((test, lowering.block(write)))
     segments = segments or [([], sir.If([], []))]
     segments[-1][1].otherwise = lowering.block(otherwise)
     ends = [block for _, each in segments for _, block in each.branches] + [
