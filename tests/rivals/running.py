@@ -9,9 +9,11 @@ from unittest import mock
 import attrs
 
 from mighty import driver
+from mighty.codegen import wasm_overflow
 from mighty.hir import types
 from mighty.hir.types import BOOL, F32, F64, I64, WIDTHS
 from mighty.runtime import agents
+from mighty.sir import fusion
 from mighty.sir import nodes as sir
 
 from .rival import Rival
@@ -243,6 +245,17 @@ def _is_prefix(path, root):
     return str(path).startswith(str(root))
 
 
+def _on_wasm(template, right, wrong):
+    """Changes the text of one of wasm's tests for overflow."""
+
+    def fault():
+        text = getattr(wasm_overflow, template)
+        assert right in text
+        return mock.patch.object(wasm_overflow, template, text.replace(right, wrong))
+
+    return fault
+
+
 _A_DAY = 86_400 * 10**9
 
 RIVALS = [
@@ -335,6 +348,31 @@ RIVALS = [
         "prefix_matching_sandbox",
         "budget_violation/sandbox_judges_whole_components",
         lambda: mock.patch.object(PurePath, "is_relative_to", _is_prefix),
+    ),
+    _rival(
+        "chain_sees_its_loops_changes",
+        "runtime/chain_reads_its_source_as_it_was",
+        lambda: mock.patch.object(fusion, "_snapshot", lambda lowering, of: lowering.value(of)),
+    ),
+    _rival(
+        "chain_sees_later_arguments",
+        "runtime/chain_source_is_read_before_later_arguments",
+        lambda: mock.patch.object(fusion, "_may_disturb", lambda expr: False),
+    ),
+    _rival(
+        "wasm_trusts_33_bit_factors",
+        "codegen/checked_64_bit_products",
+        _on_wasm("_PRODUCT", str(2**32 - 1), str(2**33 - 1)),
+    ),
+    _rival(
+        "wasm_refuses_the_greatest_product",
+        "codegen/product_by_a_constant_fits_to_the_edge",
+        _on_wasm("_PRODUCT_BY_CONSTANT", "ugt", "uge"),
+    ),
+    _rival(
+        "wasm_tests_a_difference_as_a_sum",
+        "codegen/signed_sums_and_differences_at_the_edges",
+        _on_wasm("_SUM", "{opposite}", "%result"),
     ),
     _rival(
         "traps_exit_with_zero",
