@@ -1,6 +1,7 @@
 """The rules that the corpus keeps, beyond each case passing."""
 
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from . import neighbours
 
 CORPUS = Path(__file__).parent / "conformance"
 CASES = {case.id: case for case in find_cases(CORPUS)}
+
+# Library functions that the spec names, and the plainest of those that the reference supplies.
+BASICS = {
+    *("new", "from_str", "clone", "len", "push", "insert", "get", "unwrap", "unwrap_or", "is_some"),
+    *("ro", "host", "exists", "set_text", "on", "sleep", "now"),
+}
 
 
 def sharing(key):
@@ -80,3 +87,20 @@ def test_each_run_asserts_something():
         return expected.runs and not (expected.stdout or ending or further)
 
     assert [name for name, case in CASES.items() if is_idle(case)] == []
+
+
+def test_a_case_with_no_ruling_assumes_only_the_basics():
+    def assumptions(case):
+        files = sorted(case.path.rglob("*.mty"))
+        text = " ".join(
+            token for each in files for token in neighbours.tokens(each.read_text("utf-8"))
+        )
+        called = set(re.findall(r"(?<!\. )\. ([a-z_]\w*) (?:\(|: :)", text))
+        own = set(re.findall(r"fn (\w+)", text)) | set(re.findall(r"(\w+) :", text))
+        printed = "".join(each.read_text("utf-8") for each in case.path.glob("expected*stdout.txt"))
+        compound = re.findall(r"\b(?:Some|Ok|Err)\(|[\[(]\w+, ", printed)
+        # An unknown method may be what a rejection is about.
+        return [] if neighbours.is_rejection(case) else [*(called - own - BASICS), *compound]
+
+    plain = (case for case in CASES.values() if not (case.path / "ruling.txt").exists())
+    assert {case.id: found for case in plain if (found := assumptions(case))} == {}

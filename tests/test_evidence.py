@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from mighty_harness.cases import find_cases
+
 from .rivals.catalogue import RIVALS
 
 TESTS = Path(__file__).parent
@@ -23,3 +25,11 @@ def test_the_page_names_exactly_the_rivals_and_their_cases():
     }
     assert listed == {name: rival.caught_by.split() for name, rival in RIVALS.items()}
     assert f"| This corpus | {len(RIVALS)} |" in PAGE
+
+
+def test_the_pages_figures_agree_with_its_table():
+    ruled = {c.id for c in find_cases(TESTS / "conformance") if (c.path / "ruling.txt").exists()}
+    only_on_rulings = sum(set(each.caught_by.split()) <= ruled for each in RIVALS.values())
+    by_upstream = sum(ROWS[name][2].strip() == "caught" for name in RIVALS)
+    assert f"For {only_on_rulings} of them" in PAGE
+    assert f"which has about 160 | {by_upstream} |" in PAGE
