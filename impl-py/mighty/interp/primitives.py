@@ -52,6 +52,12 @@ def _wrapping(symbol: str) -> Template:
     return lambda of: wrapped(f"{{0}} {symbol} {{1}}", of.ty)
 
 
+def _sum(of: Instance) -> str:
+    if of.ty.kind is types.FLOAT:  # Python's `sum` rounds differently from one version to the next
+        return f"float_sum({{0}}, {'single' if of.ty is types.F32 else 'None'})"
+    return f"checked_sum({{0}}, {_bounds(of.ty)})"
+
+
 _NUMBERS: dict[str, Template] = {
     **{name: _wrapping(symbol) for name, symbol in WRAPPING.items()},
     "product_overflows": lambda of: f"not {_fits('{0} * {1}', of.ty)}",
@@ -75,6 +81,7 @@ _NUMBERS: dict[str, Template] = {
     "fixed_digits": "format({0}, '.%df' % {1})",
     "Int.describe": "str({0})",
     "Range.collect": "numbers_between({0}[0], {0}[1] + {0}[2])",
+    "falling": "range({0}, {1} - 1, -1)",
     "stepping": "range({0}, {1} + 1, {2})",
 }
 _MEMORY: dict[str, Template] = {
@@ -115,7 +122,7 @@ _SEQUENCES: dict[str, Template] = {
     "Vec.forget_from": "{0}.__delitem__(slice({1}, None))",
     "Vec.free_storage": "None",
     "Slice.len": "len({0})",
-    "Slice.count": "len({0})",
+    "Slice.sum": _sum,
     "Slice.is_empty": "not {0}",
     "Slice.swap": "swap({0}, {1}, {2})",
     "Slice.reverse": "{0}.reverse()",
@@ -124,7 +131,8 @@ _SEQUENCES: dict[str, Template] = {
     "sort_plain": "{0}.sort()",
     "plain_positions": "sorted_positions({0})",
     "permute": "permute({0}, {1})",
-    "copy_plain": "[*{0}]",
+    "copy_plain": "{0}.copy() if {0}.__class__ is Window else [*{0}]",
+    "plain_between": "{0}[{1}:{2}] if {0}.__class__ is list else Window({0}, {1}, {2}).copy()",
     "vec_of": "{0}",
     "repeated_plain": "repeated([{0}], {1})",
     "plain_lower_bound": "bisect.bisect_left({0}, {1})",

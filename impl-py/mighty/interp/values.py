@@ -14,7 +14,10 @@ import heapq  # noqa: F401
 import math
 import struct
 from collections import OrderedDict  # noqa: F401
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from itertools import accumulate
+from operator import add
 from typing import Any, NoReturn
 
 from mighty.diagnostics.codes import Code
@@ -49,6 +52,9 @@ class Window:
 
     def __setitem__(self, index: int, value: Any) -> None:
         self.items[self.span[index]] = value
+
+    def copy(self) -> Any:
+        return [*self.items[self.span.start : self.span.stop]]
 
     def held_values(self) -> list[Any]:
         return [self.items]
@@ -101,6 +107,17 @@ def permute(items: Any, order: list[int]) -> None:
 
 def sorted_positions(keys: Any) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def checked_sum(items: Iterable[int], least: int, greatest: int) -> int:
+    # Only a negative number can bring back a sum that had overflowed.
+    is_rising = least == 0 or min(items, default=0) >= 0
+    sums = [sum(items)] if is_rising else [*accumulate(items)]
+    return sums[-1] if least <= min(sums) and max(sums) <= greatest else overflow()
+
+
+def float_sum(items: Iterable[float], rounded: Callable[[float], float] | None) -> float:
+    return reduce((lambda a, b: rounded(a + b)) if rounded else add, items, 0.0)
 
 
 def numbers_between(start: int, end: int) -> list[int]:

@@ -7,6 +7,8 @@ The steps are ordinary library functions, lowered in place. One that is marked
 - `#[visits]` reads `self` in one `for`, which becomes the loop of the step before. It has no
   `return`, and asks for `self.len()` only to guess at a capacity.
 - `#[same_elements]` is left out.
+
+A step that stands alone gives way to its twin, if it has one named `whole_` and its name.
 """
 
 from __future__ import annotations
@@ -15,8 +17,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mighty.analysis import moves
+from mighty.hir import items, types
 from mighty.hir import nodes as hir
-from mighty.hir import types
 from mighty.hir.signatures import signature_of
 from mighty.records import record
 from mighty.sir import nodes as sir
@@ -26,7 +28,8 @@ from mighty.sir.lowering import Frame, Lowering
 from mighty.typeck import properties
 
 MAX_STEPS = 32  # in one loop, since each may nest the next
-_Turn = Callable[[sir.Local], object]
+_STEP_MARKS = frozenset(("gives", "visits"))
+_Turn = Callable[[sir.Place], object]
 
 
 @record
@@ -57,7 +60,7 @@ def call(lowering: Lowering, node: hir.Call) -> sir.Expr | None:
         return None
     match _stand_in(lowering, node.arguments[0]):
         case _Output(turn):
-            turn(lowering.store(lowering.value(node.arguments[1]), "item"))
+            turn(_settled(lowering, lowering.value(node.arguments[1]), "item"))
             return NOTHING
         case _Step() as source if "visits" not in node.function.attributes:
             return _capacity(lowering, source)
@@ -66,13 +69,20 @@ def call(lowering: Lowering, node: hir.Call) -> sir.Expr | None:
         with _inside(lowering, step):
             return take(lowering.store(lowering.value(step.body)))
     receiver, *others = node.arguments
-    plain = _without_copies(receiver)
-    if plain is receiver or properties.may_borrow(node.ty) or any(map(_may_disturb, others)):
+    plain, function = _without_copies(receiver), _whole_twin(lowering, node.function)
+    if plain is not receiver and (properties.may_borrow(node.ty) or any(map(_may_disturb, others))):
+        plain = receiver
+    if plain is receiver and function is node.function:
         return None
     arguments = [plain, *others]
-    return lowering.value(
-        hir.Call(node.span, node.function, node.type_arguments, arguments, ty=node.ty)
-    )
+    return lowering.value(hir.Call(node.span, function, node.type_arguments, arguments, ty=node.ty))
+
+
+def _whole_twin(lowering: Lowering, step: items.Function) -> items.Function:
+    if _STEP_MARKS.isdisjoint(step.attributes):
+        return step
+    named = lowering.instances.library.methods.get(f"whole_{step.name}", ())
+    return next((each for _, each in named if each.owner is step.owner), step)
 
 
 def call_value(lowering: Lowering, node: hir.CallValue) -> sir.Expr | None:
@@ -80,9 +90,10 @@ def call_value(lowering: Lowering, node: hir.CallValue) -> sir.Expr | None:
     if not isinstance(closure, _Closure):
         return None
     arguments = lowering.values(node.arguments)
+    for parameter, argument in zip(closure.node.parameters, arguments, strict=True):
+        hold = Lowering.store if parameter.mutable else _settled
+        closure.frame.places[parameter] = hold(lowering, argument, parameter.name)
     with lowering.within(closure.frame):
-        for parameter, argument in zip(closure.node.parameters, arguments, strict=True):
-            lowering.places[parameter] = lowering.store(argument, parameter.name)
         return lowering.value(closure.node.body)
 
 
@@ -101,7 +112,7 @@ def loop(lowering: Lowering, block: hir.Block) -> bool:
     if not isinstance(source, _Step):
         return False
 
-    def turn(item: sir.Local) -> None:
+    def turn(item: sir.Place) -> None:
         with lowering.within(frame), _located(lowering, frame.site):
             if not is_steps_own:
                 lowering.deliver(_given(lowering, let, element, item, body), lowering.discard)
@@ -116,8 +127,20 @@ def loop(lowering: Lowering, block: hir.Block) -> bool:
     return True
 
 
+def _settled(lowering: Lowering, value: sir.Expr, name: str) -> sir.Place:
+    """A step's own number needs no copy, as it does not change before the next turn."""
+    if isinstance(value, sir.Read) and value.ty.kind in (types.INT, types.FLOAT):
+        place = value.place
+        is_followed = isinstance(place, sir.Deref) and isinstance(place.pointer, sir.Read)
+        if (sir.root_of(place) if is_followed else place) in lowering.places.values() or any(
+            place in sir.operands(reference) for reference in lowering.references.values()
+        ):
+            return place
+    return lowering.store(value, name)
+
+
 def _given(
-    lowering: Lowering, let: hir.Let, element: hir.Expr, item: sir.Local, body: hir.Expr
+    lowering: Lowering, let: hir.Let, element: hir.Expr, item: sir.Place, body: hir.Expr
 ) -> hir.Expr:
     """A turn of the program's own loop, with `item` where it would have read an element."""
     local = hir.Local("item", element.span, ty=element.ty, kept=True)
@@ -232,7 +255,7 @@ def _can_give(lowering: Lowering, node: hir.Call, depth: int) -> bool:
 
 def _is_step(lowering: Lowering, node: hir.Call) -> bool:
     """An engine may supply a step that visits no other and calls no closure."""
-    is_marked = not {"gives", "visits"}.isdisjoint(node.function.attributes)
+    is_marked = not _STEP_MARKS.isdisjoint(node.function.attributes)
     return is_marked and node.function.qualified_name not in lowering.instances.engine.primitives
 
 

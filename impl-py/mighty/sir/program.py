@@ -15,6 +15,7 @@ from mighty.sir import (
     ownership,
     refills,
     splitting,
+    unpacking,
     verifier,
 )
 from mighty.sir import nodes as sir
@@ -107,6 +108,7 @@ def _write_pending(instances: Instances) -> list[tuple[sir.Function, int]]:
         function, build, instances.origin = instances.pending.pop()
         build()
         if not function.in_library:
+            unpacking.unpack_tuples(Builder(instances, function))
             refills.spare_copies(Builder(instances, function))
         batch.append((function, instances.origin))
     for function, instances.origin in batch:
