@@ -248,7 +248,8 @@ class Expressions:
             slot = self.slot(place) if node.ty in self.program.drops else None
             if slot:
                 return f"take({slot[0]}, {slot[1]})"
-            if isinstance(place, sir.Local) and node.ty in self.program.drops:
+            is_let_go = node in self.facts.handed_over and place not in self.facts.boxed
+            if isinstance(place, sir.Local) and (is_let_go or node.ty in self.program.drops):
                 return f"({self.variable(place)}, {self.variable(place)} := None)[0]"
             if (
                 isinstance(place, sir.Deref)

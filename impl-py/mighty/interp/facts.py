@@ -6,11 +6,8 @@ from mighty.hir import types
 from mighty.hir.items import in_library
 from mighty.hir.types import Ty
 from mighty.interp import host_primitives, shortening
+from mighty.interp.growing import follow_moves, moved_from
 from mighty.sir import nodes as sir
-
-
-def moved_from(value: sir.Expr) -> sir.Place | None:
-    return value.place if isinstance(value, sir.Read) and value.mode is sir.Mode.MOVE else None
 
 
 class Facts:
@@ -26,6 +23,7 @@ class Facts:
         self._targets: dict[sir.Function, list[sir.Target]] = defaultdict(list)
         for function in program.functions:
             self._scan(function)
+        self.handed_over = follow_moves(program.functions, self.extended)
         self.shortens = bool(self.primitives & shortening.PRIMITIVES)
         self.agents_wait = bool(self.primitives & host_primitives.MAKES_AGENTS_WAIT)
         self.waiting: set[sir.Function] = set()

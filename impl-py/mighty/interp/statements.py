@@ -9,7 +9,7 @@ from mighty.diagnostics.source import Span
 from mighty.hir.items import is_core
 from mighty.hir.types import REF
 from mighty.interp.expressions import Expressions
-from mighty.interp.facts import moved_from
+from mighty.interp.growing import moved_from
 from mighty.interp.primitives import STATEMENTS, Template
 from mighty.interp.templates import is_atom
 from mighty.sir import nodes as sir
@@ -98,7 +98,8 @@ class FunctionWriter(Expressions):
                     self._drop(local)
                 self._return("result")
             case sir.Return():
-                self._return(self.value(statement.value))
+                extended = self._extended_text(None, statement.value)
+                self._return(extended or self.value(statement.value))
             case sir.If():
                 self._if(statement)
             case sir.Loop(body=[sir.If(branches=[(test, body)], otherwise=[sir.Break()])]):
@@ -255,7 +256,7 @@ class FunctionWriter(Expressions):
         if place in self.facts.extended and (source := moved_from(value)):
             self._release(source)
 
-    def _extended_text(self, place: sir.Place, value: sir.Expr) -> str | None:
+    def _extended_text(self, place: sir.Place | None, value: sir.Expr) -> str | None:
         """CPython appends in place only to a string that nothing but a variable holds."""
         if isinstance(value, sir.Call) and library_name(value.target) == "string_of":
             text = self._extended_text(place, value.arguments[0])
@@ -267,7 +268,7 @@ class FunctionWriter(Expressions):
         if not additions or not (source := moved_from(value)):
             return None
         more = " + ".join([self.value(each) for each in reversed(additions)])
-        if source is place and is_atom(target := self.target(place)):
+        if source is place and is_atom(target := self.target(source)):
             self._line(f"{target} += {more}")
             return target
         self._line(f"text = {self.place(source)}")
