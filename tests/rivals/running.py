@@ -10,10 +10,10 @@ import attrs
 
 from mighty import driver
 from mighty.codegen import wasm_overflow
-from mighty.hir import types
+from mighty.hir import items, types
 from mighty.hir.types import BOOL, F32, F64, I64, WIDTHS
 from mighty.runtime import agents
-from mighty.sir import fusion
+from mighty.sir import escapes, fusion, last_use, ownership
 from mighty.sir import nodes as sir
 
 from .rival import Rival
@@ -245,6 +245,34 @@ def _is_prefix(path, root):
     return str(path).startswith(str(root))
 
 
+def _moves_as_if_loops_ran_once():
+    def once(liveness, loop, after):
+        liveness.loops.append((after, after))
+        entering = after | liveness.block(loop.body, after)
+        liveness.loops.pop()
+        for bound in sir.roots_of(loop):
+            entering = liveness._tree(bound, entering)
+        return entering
+
+    return mock.patch.object(last_use._Liveness, "_loop", once)
+
+
+def _moves_under_references():
+    def move(function, sources, lasting):
+        last_use.move_last_uses(function, {}, lasting)
+
+    return mock.patch.object(ownership, "move_last_uses", move)
+
+
+def _trait_methods_keep_nothing():
+    targets = escapes.Escapes._targets
+
+    def direct(self, function):
+        return [] if isinstance(function.owner, items.Trait) else targets(self, function)
+
+    return mock.patch.object(escapes.Escapes, "_targets", direct)
+
+
 def _on_wasm(template, right, wrong):
     """Changes the text of one of wasm's tests for overflow."""
 
@@ -348,6 +376,22 @@ RIVALS = [
         "prefix_matching_sandbox",
         "budget_violation/sandbox_judges_whole_components",
         lambda: mock.patch.object(PurePath, "is_relative_to", _is_prefix),
+    ),
+    _rival(
+        "moves_as_if_loops_ran_once",
+        "runtime/last_mention_in_a_loop_still_copies "
+        "runtime/copy_before_continue_leaves_the_original",
+        _moves_as_if_loops_ran_once,
+    ),
+    _rival(
+        "moves_under_references",
+        "runtime/reference_outlasts_the_last_mention",
+        _moves_under_references,
+    ),
+    _rival(
+        "trait_methods_keep_no_closure",
+        "runtime/closure_kept_by_a_trait_method",
+        _trait_methods_keep_nothing,
     ),
     _rival(
         "chain_sees_its_loops_changes",
