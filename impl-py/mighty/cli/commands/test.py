@@ -8,8 +8,7 @@ import textwrap
 from pathlib import Path
 
 from mighty import project, testing
-
-_MAX_TIMEOUT = 86_400
+from mighty_harness.options import seconds
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,14 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--format", choices=("pretty", "json"), default="pretty")
     parser.add_argument(
-        "--timeout", type=_seconds, default=60, metavar="SECONDS", help="for each test; default: 60"
+        "--timeout", type=seconds, default=60, metavar="SECONDS", help="for each test; default: 60"
     )
-
-
-def _seconds(text: str) -> float:
-    if not 0 < float(text) <= _MAX_TIMEOUT:
-        raise argparse.ArgumentTypeError(f"it is a number of seconds, up to {_MAX_TIMEOUT}")
-    return float(text)
 
 
 def execute(options: argparse.Namespace) -> int:
