@@ -105,13 +105,12 @@ def _remove_stale(outputs: list[Path], source: Path) -> None:
 
 
 def _shown_paths(checked: driver.Checked) -> dict[str, str]:
-    """From the package's folder, so that the output does not depend on where `build` was run."""
+    """From the package's or the file's folder, so that no output depends on where `build` ran."""
     manifest, library = checked.package.manifest, checked.package.library
     assert library
     own = checked.report.sources.files[len(library.report.sources.files) :]
-    return (
-        {each.path: os.path.relpath(each.path, manifest.root) for each in own} if manifest else {}
-    )
+    root = manifest.root if manifest else checked.path.parent
+    return {each.path: os.path.relpath(each.path, root) for each in own}
 
 
 def _build(options: argparse.Namespace, outputs: list[Path], checked: driver.Checked) -> int:
