@@ -140,6 +140,14 @@ def test_the_same_source_gives_the_same_bytes(mighty, tmp_path, options):
         assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
 
 
+def test_a_loose_file_gives_the_same_bytes_by_any_path(mighty, tmp_path):
+    files = {"in/a.mty": "fn main() { log(1 / std.env.args().len()) }"}
+    mighty("build", "in/a.mty", "--out-dir", "near", files=files)
+    mighty("build", str(tmp_path / "in/a.mty"), "--out-dir", "far")
+    assert (tmp_path / "near/a").read_bytes() == (tmp_path / "far/a").read_bytes()
+    assert start(tmp_path / "far/a").stderr.endswith("at a.mty:1:17\n")
+
+
 def test_a_package_gives_the_same_bytes_from_any_folder(mighty, tmp_path):
     source = "fn main() { log(1 / std.env.args().len()) }"
     files = {"mighty.toml": MANIFEST, "src/main.mty": source}
@@ -191,6 +199,42 @@ def test_output_survives_a_host_that_runs_out_of_stack(mighty, tmp_path, talks):
     ran = start("node", "host.mjs", "target/a.wasm", cwd=tmp_path)
     assert "RangeError" in ran.stderr
     assert ran.stdout == "before" + "deep" * talks
+
+
+@needs("node")
+@needs("valgrind")
+def test_long_chains_are_dropped_whole_on_a_small_stack(mighty, tmp_path):
+    source = str(Path(__file__).parent / "compiled/chains.mty")
+    mighty("build", source, *WASM, "--no-component", files={"host.mjs": NODE_HOST})
+    mighty("build", source)
+    node = ("node", "--no-turbo-fast-api-calls", "host.mjs", "target/chains.wasm")
+    for command in (node, (*VALGRIND, "target/chains")):
+        ran = start(*command, "150000", cwd=tmp_path)
+        assert (ran.returncode, ran.stdout) == (0, "false 150000\n"), ran.stderr
+
+
+def test_an_export_drops_a_long_chain_on_each_of_cs_threads(mighty, tmp_path):
+    source = """enum List { End, Link(Box[List]) }
+    export c fn chain() {
+      let mut list = List.End
+      for _ in 0..500_000 { list = List.Link(Box.new(list)) }
+    }"""
+    driver = """#include <pthread.h>
+    void chain(void);
+    static void *work(void *none) { chain(); return none; }
+    int main(void) {
+      pthread_t threads[4];
+      pthread_attr_t small;
+      pthread_attr_init(&small);
+      pthread_attr_setstacksize(&small, 128 << 10);
+      for (int n = 0; n < 4; n++) if (pthread_create(threads + n, &small, work, 0)) return 9;
+      for (int n = 0; n < 4; n++) pthread_join(threads[n], 0);
+      chain();
+      return 42;
+    }"""
+    mighty("build", "a.mty", files={"a.mty": source, "driver.c": driver})
+    assert start("cc", "driver.c", "target/a.o", "-pthread", cwd=tmp_path).returncode == 0
+    assert start(tmp_path / "a.out").returncode == 42
 
 
 @needs("node")

@@ -1,8 +1,10 @@
 """A whole SIR program as one LLVM module: its functions, its entry points and its trap routines."""
 
 import os
+import sys
 from collections.abc import Callable
 
+from mighty.codegen import deep_drops
 from mighty.codegen.effort import write_functions
 from mighty.codegen.entries import Form, entry_points
 from mighty.codegen.writer import Module
@@ -78,13 +80,16 @@ def assemble(
     has_symbol: Callable[[str], bool] = lambda _: True,
 ) -> str:
     """With `is_mute`, a trap is WebAssembly's own, and prints nothing."""
-    module = Module(program, is_wasm=form.is_wasm, has_symbol=has_symbol)
+    has_thread_locals = form is Form.OBJECT and sys.platform == "linux"
+    module = Module(
+        program, is_wasm=form.is_wasm, has_thread_locals=has_thread_locals, has_symbol=has_symbol
+    )
     parts = write_functions(module)
     for constant in program.globals:
         layout = module.layouts.of(constant.ty)
         shape = f"[{layout.size} x i8] zeroinitializer, align {layout.alignment}"
         parts.append(f"{module.names[constant]} = internal global {shape}")
-    parts += _STATE, _trap_routines(module, is_mute=is_mute)
+    parts += _STATE, deep_drops.routine(module), _trap_routines(module, is_mute=is_mute)
     parts.append("declare void @list.calls()" if form is Form.JIT else _NO_CALLS)
     parts += entry_points(module, form, has_main=has_main)
     shown = (program.shown_paths.get(path, path) for path in module.paths)

@@ -114,10 +114,6 @@ def callback(module: Module, function: sir.Function) -> str:
     return name
 
 
-def has_callbacks(module: Module) -> bool:
-    return any(name.startswith(_CALLBACK) for name in module.declarations)
-
-
 def define_entry(
     module: Module,
     function: sir.Function,

@@ -8,6 +8,7 @@ and inlining has a budget. Sizes are lines of LLVM.
 import math
 from collections import Counter, defaultdict
 
+from mighty.codegen.call_graph import CallGraph
 from mighty.codegen.functions import FunctionWriter
 from mighty.codegen.writer import Module
 from mighty.hir import types
@@ -24,47 +25,27 @@ _HUGE = 40_000
 
 
 def write_functions(module: Module) -> list[str]:
-    order, recursive = _callees_first(module)
+    graph = CallGraph(module)
+    module.stack_needs |= {module.names[each]: 0 for each in graph.checked}
     written: dict[str, FunctionWriter] = {}
     known: dict[tuple[str, ...], str] = {}
-    for function in order:
-        writer = FunctionWriter(module, function, may_recurse=function in recursive)
+    for function in graph.callees_first:
+        writer = FunctionWriter(module, function, may_recurse=function in graph.checked)
         writer.write_body()
         name = module.names[function]
         is_addressed = function in module.closures.addressed
-        if function.in_library and not (function in recursive or is_addressed):
+        if function.in_library and not (function in graph.recursive or is_addressed):
             name = module.names[function] = known.setdefault(writer.fingerprint(), name)
         written.setdefault(name, writer)
-    _Effort(module, written).decide()
+    _Effort(module, written, graph.recursive).decide()
     return [writer.text() for writer in written.values()]
 
 
-def _callees_first(module: Module) -> tuple[list[sir.Function], set[sir.Function]]:
-    """Also enough functions that every cycle of calls has one: those that a call leads back to."""
-    program, closures = module.program, module.closures
-    recursive = {each for each, is_closure in closures.addressed.items() if not is_closure}
-    order = []
-    is_open: dict[sir.Function, bool] = {}
-
-    def visit(function: sir.Function) -> None:
-        is_open[function] = True
-        for callee in (*program.calls[function], *closures.called_by(function)):
-            if callee not in is_open:
-                visit(callee)
-            elif is_open[callee]:
-                recursive.add(callee)
-        is_open[function] = False
-        order.append(function)
-
-    for root in (program.entry, *program.helpers.values()):
-        if root not in is_open:
-            visit(root)
-    return order, recursive
-
-
 class _Effort:
-    def __init__(self, module: Module, written: dict[str, FunctionWriter]) -> None:
-        self._written = written
+    def __init__(
+        self, module: Module, written: dict[str, FunctionWriter], recursive: set[sir.Function]
+    ) -> None:
+        self._written, self._recursive = written, recursive
         self._sites = Counter(call.callee for each in written.values() for call in each.calls)
         # What a function adds to a caller that inlines it.
         self._sizes: dict[str, int] = defaultdict(int)
@@ -93,7 +74,7 @@ class _Effort:
         """At most how often each callee runs, leaving out what only ends the program."""
         if writer.function.in_library and writer.function.result is types.NEVER:
             self._runs[name] = 0
-        elif writer.may_recurse:
+        elif writer.function in self._recursive:
             self._runs[name] = math.inf
         if runs := self._runs[name]:
             for call in writer.calls:
@@ -128,5 +109,9 @@ class _Effort:
             writer.attributes.append("noinline")
         # What will be inlined anyway is inlined first, and so optimised only once.
         is_early = whole <= _TINY or self._sites[name] == 1
-        if is_early and not writer.may_recurse and "noinline" not in writer.attributes:
+        if (
+            is_early
+            and writer.function not in self._recursive
+            and "noinline" not in writer.attributes
+        ):
             writer.attributes.append("alwaysinline")

@@ -4,7 +4,7 @@ import enum
 import signal
 import sys
 
-from mighty.codegen import c_abi, support
+from mighty.codegen import c_abi, deep_drops, support
 from mighty.codegen.primitives import STANDARD_OUTPUT
 from mighty.codegen.writer import Module, quoted
 from mighty.sir import nodes as sir
@@ -38,6 +38,7 @@ define internal void @own.stack() {{
   %here = alloca i8
   %limit = getelementptr i8, ptr %here, i64 -{usable}
   store volatile ptr %limit, ptr @stack.limit
+  {drop_limit}
   ret void
 }}
 """
@@ -150,6 +151,8 @@ set:
   %reserve = select i1 %is.small, i64 %quarter, i64 {_FOREIGN_STACK_RESERVE}
   %limit = getelementptr i8, ptr %end, i64 %reserve
   store ptr %limit, ptr @stack.limit
+  %deep = getelementptr i8, ptr %limit, i64 %reserve
+  store ptr %deep, ptr @drop.limit
   br label %done
 done:
   ret void
@@ -244,7 +247,8 @@ def entry_points(module: Module, form: Form, *, has_main: bool) -> list[str]:
     program = module.program
     helpers = {name: module.names[each] for name, each in program.helpers.items()}
     stack_size = WASM_STACK_SIZE if form.is_wasm else NATIVE_STACK_SIZE
-    parts = [_OWN_STACK.format(usable=stack_size - _STACK_RESERVE)]
+    drop_limit = "" if form.is_wasm else deep_drops.FIRST_NATIVE_LIMIT
+    parts = [_OWN_STACK.format(usable=stack_size - _STACK_RESERVE, drop_limit=drop_limit)]
     before, after = [], []
     if "take_turns" in helpers:
         parts.append(_TURNS.format(**helpers))
@@ -279,14 +283,13 @@ def entry_points(module: Module, form: Form, *, has_main: bool) -> list[str]:
         called = _THREADS | _SIGNALS if has_main else _THREADS
         for name, (result, *parameters) in called.items():
             module.declare(f'@"{name}"', result, parameters)
-    return [*parts, *_stack_limit(module, form), *_exports(module, form, before, after)]
+    return [*parts, *_stack_limit(module), *_exports(module, form, before, after)]
 
 
-def _stack_limit(module: Module, form: Form) -> list[str]:
-    is_called = exports_of(module.program) or c_abi.has_callbacks(module)
-    if is_called and form is Form.OBJECT and sys.platform == "linux":
-        return ["@stack.limit = internal thread_local(initialexec) global ptr null", _FIND_STACK]
-    return ["@stack.limit = internal global ptr null", *[_LEAVE_STACK] * bool(is_called)]
+def _stack_limit(module: Module) -> list[str]:
+    on_entry = _FIND_STACK if module.has_thread_limits else _LEAVE_STACK
+    limit = f"@stack.limit = {module.storage_of_limits} ptr null"
+    return [limit, *[on_entry] * module.is_entered_by_c]
 
 
 def _exports(module: Module, form: Form, before: list[str], after: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """SIR functions and statements as LLVM functions."""
 
-from mighty.codegen import arithmetic, support
+from mighty.codegen import arithmetic, deep_drops, support
 from mighty.codegen.expressions import DirectCall, Expressions, result_type
 from mighty.codegen.layout import register_type
 from mighty.codegen.writer import DEPTH_STEP, Module, takes_site
@@ -10,6 +10,9 @@ from mighty.sir.faults import MAX_CALL_DEPTH, Fault
 from mighty.sir.switches import Case, cases_of
 
 _UNCHECKED_FRAME_SIZE = 16 << 10
+_LARGE_FRAME_SIZE = 64 << 10
+# The library recurses over finite values, in frames so small that wasmtime has room for this many.
+_MAX_LIBRARY_DEPTH = 8 * MAX_CALL_DEPTH
 
 
 class FunctionWriter(Expressions):
@@ -18,6 +21,7 @@ class FunctionWriter(Expressions):
         self.may_recurse = may_recurse
         self.attributes = ["nounwind", *["noinline"] * function.is_piece]
         self._declared = ""
+        self._incoming: list[str] = []
         self._opening: list[str] = []
         borrows = (node for node in sir.trees(function) if isinstance(node, sir.Borrow))
         self._borrowed = {sir.root_of(borrow.place) for borrow in borrows}
@@ -62,6 +66,7 @@ class FunctionWriter(Expressions):
         declared = [] if register_type(function.result) else ["ptr noalias %result"]
         for parameter in function.parameters:
             name, register = f"%{self.fresh()}", register_type(parameter.ty)
+            self._incoming.append(name)
             if register:
                 self.addresses[parameter] = self.slot(parameter.ty)
                 self.store(parameter.ty, name, self.addresses[parameter])
@@ -84,23 +89,36 @@ class FunctionWriter(Expressions):
         if self.frame_size > support.MAX_FRAME_SIZE:
             raise support.refusal("compiled code", "large_frame", span)
         needs = self.module.stack_needs
-        need = self.frame_size + sum(needs.get(call.callee, 0) for call in self.calls)
+        need = self.frame_size + sum(
+            needs.get(call.callee, _UNCHECKED_FRAME_SIZE) for call in self.calls
+        )
         need += _UNCHECKED_FRAME_SIZE * self.calls_unknown
         needs[self.module.names[self.function]] = 0 if self.may_recurse else need
+        if self.may_recurse and deep_drops.may_postpone(self):
+            deep_drops.postpone_if_deep(self, self._incoming[0])
+            if self._counts_depth:
+                self._deepen(1)
+            return
         # Small frames can wait for the check at the next step of depth.
         can_wait = self._counts_depth and need < _UNCHECKED_FRAME_SIZE
-        if (self.may_recurse and not can_wait) or self.frame_size > _UNCHECKED_FRAME_SIZE:
-            here, limit = self.slot(types.U8), self.emit("load ptr, ptr @stack.limit")
-            self.trap_if(self.emit(f"icmp ult ptr {here}, {limit}"), Fault.STACK, span)
+        if self.frame_size > _LARGE_FRAME_SIZE:
+            # Frames that were merged, or measured at their top, could reach past the reserve.
+            self.attributes.append("noinline")
+            self._trap_below_limit(self.intrinsic("stacksave.p0", "ptr"))
+        elif (self.may_recurse and not can_wait) or self.frame_size > _UNCHECKED_FRAME_SIZE:
+            self._trap_below_limit(self.slot(types.U8))
         if self._counts_depth:
             within_step = self.emit(f"and i32 {self._deepen(1)}, {DEPTH_STEP - 1}")
             deeper, passed = self.fresh(), self.fresh()
             is_step = self.emit(f"icmp eq i32 {within_step}, 0")
             self.end_block(f"br i1 {is_step}, label %{deeper}, label %{passed}", deeper)
-            # The library recurses over finite values, such as a long list that is being dropped.
-            most = -1 if self.function.in_library else MAX_CALL_DEPTH
+            most = _MAX_LIBRARY_DEPTH if self.function.in_library else MAX_CALL_DEPTH
             self.call("void", "@step.deeper", [f"i32 {most}", f"i64 {self.site(span)}"])
             self.end_block(f"br label %{passed}", passed)
+
+    def _trap_below_limit(self, here: str) -> None:
+        is_below = self.emit(f"icmp ult ptr {here}, {self.emit('load ptr, ptr @stack.limit')}")
+        self.trap_if(is_below, Fault.STACK, self.function.span)
 
     def _deepen(self, change: int) -> str:
         depth = self.emit(f"add i32 {self.emit('load i32, ptr @call.depth')}, {change}")

@@ -67,6 +67,9 @@ TABLE = (
         "passing the struct `{}` by value, but on x86-64 and AArch64 outside Windows",
         "pass a pointer to it",
     ),
+    Feature(
+        "variadic C functions on Apple's AArch64", "variadic", "{}", "call it from a C function"
+    ),
     Feature("calls by another ABI", "foreign_abi", "calls to `extern {}` functions"),
     Feature("exports by another ABI", "export_abi", "`export {}` functions"),
     Feature(
@@ -134,7 +137,7 @@ def engine(name: str) -> Engine:
     return Engine(
         name,
         PRIMITIVES,
-        helpers=("report_trap", "finish"),
+        helpers=("report_trap", "finish", "drop_in_turn"),
         platform=("wasi", "wasi_host", "host") if is_wasm else ("native", "host"),
         abis=("wasi",) if is_wasm else ("c",),
         runs_agents=False,

@@ -29,10 +29,16 @@ def quoted(content: bytes) -> str:
 
 class Module:
     def __init__(
-        self, program: sir.Program, *, is_wasm: bool, has_symbol: Callable[[str], bool]
+        self,
+        program: sir.Program,
+        *,
+        is_wasm: bool,
+        has_thread_locals: bool,
+        has_symbol: Callable[[str], bool],
     ) -> None:
         self.program = program
         self.is_wasm = is_wasm
+        self._has_thread_locals = has_thread_locals
         self.has_symbol = has_symbol
         self.layouts = Layouts(program.shapes, 4 if is_wasm else 8)
         self.closures = Closures(program)
@@ -58,6 +64,15 @@ class Module:
         return any(name.startswith(EXPORT) for name in self.program.helpers) or any(
             isinstance(target, sir.Primitive) and target.name == C_ENTRY for target in targets
         )
+
+    @property
+    def has_thread_limits(self) -> bool:
+        """Whether each thread has its own limits on the stack."""
+        return self._has_thread_locals and self.is_entered_by_c
+
+    @property
+    def storage_of_limits(self) -> str:
+        return f"internal {'thread_local(initialexec) ' * self.has_thread_limits}global"
 
     def text(self, content: bytes) -> str:
         """The address of a constant Str."""

@@ -189,7 +189,7 @@ def drop_function(instances: Instances, ty: Ty) -> sir.Function:
     # A reference to a `dyn` is a pair, and this needs the address of the `dyn` itself.
     takes = types.pointer(ty) if ty.kind is DYN else types.reference(ty, mutable=True)
     function = _generate(instances, "drop", ty, [takes], UNIT, write)
-    function.fixed = True
+    function.fixed, function.is_unseen_drop = True, not instances.has_destructor(ty)
     return function
 
 

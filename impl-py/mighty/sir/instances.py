@@ -12,7 +12,7 @@ from mighty.hir import items, types
 from mighty.hir.items import Package, Trait, in_library
 from mighty.hir.signatures import signature_of
 from mighty.hir.types import DYN, Ty
-from mighty.sir import dynamic, messages
+from mighty.sir import dynamic, messages, variadic
 from mighty.sir import nodes as sir
 from mighty.sir.builder import Builder
 from mighty.sir.engine import Engine
@@ -110,9 +110,9 @@ class Instances:
 
     # Refusals
 
-    def refuse(self, feature: str, site: Span) -> NoReturn:
+    def refuse(self, feature: str, site: Span, row: str = "operation") -> NoReturn:
         if self.engine.refusal:
-            self.refuse_by_row("operation", site, feature)
+            self.refuse_by_row(row, site, feature)
         message = f"the `{self.engine.name}` back end does not support {feature}"
         raise RefusedError(Code.UNSUPPORTED_BY_BACKEND, self.users(site), message)
 
@@ -197,6 +197,10 @@ class Instances:
                 self.refuse(f"the library function `{name}`", site)
             return self.call(builder, supplied, type_arguments, arguments, site)
         elif function.extern_abi and function.extern_abi in self.engine.abis:
+            if not in_library(function.module) and variadic.would_go_wrong(name, len(arguments)):
+                self.refuse(
+                    f"the variadic C function `{name}` on Apple's AArch64", site, "variadic"
+                )
             target = sir.Foreign(function.name, function.extern_abi)
         elif function.extern_abi and self.engine.refusal:
             self.refuse_by_row("foreign_abi", site, function.extern_abi)

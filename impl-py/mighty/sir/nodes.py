@@ -323,6 +323,8 @@ class Function:
     is_cold: bool = False
     # Cut out of a very long function, into which it must not be inlined again.
     is_piece: bool = False
+    # Drops a value that has no `Drop` impl within, so nothing shows when it runs.
+    is_unseen_drop: bool = False
     locals: list[Local] = attrs.Factory(list)
     body: list[Statement] = attrs.Factory(list)
     cleanup: list[Local] = attrs.Factory(list)

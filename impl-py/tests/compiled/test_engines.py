@@ -207,16 +207,44 @@ def test_128_bit_division_of_short_and_long_numbers(mighty):
         assert run(mighty, backend, source)[1].splitlines() == wanted
 
 
-def test_endless_recursion_traps_at_the_function_that_recurses(mighty):
-    source = "fn down(n: I64) -> I64 { 1 + down(n + 1) }\nfn main() { log(down(0)) }"
-    trap = ["trap MT5009: the call stack is used up", "  at main.mty:1:4"]
+@pytest.mark.parametrize(
+    ("source", "column"),
+    [
+        ("fn down(n: I64) -> I64 { 1 + down(n + 1) }\nfn main() { log(down(0)) }", 4),
+        (
+            "impl Drop for D { fn drop(&mut self) { let d = D { n: 1 } } }\n"
+            "struct D { n: I64 }\nfn main() { let d = D { n: 1 } }",
+            22,
+        ),
+        (
+            "agent A { on Ask() { let a = spawn A(); a?Ask(); log(1) } }\n"
+            "fn main() { let a = spawn A(); a?Ask() }",
+            14,
+        ),
+    ],
+)
+def test_endless_recursion_traps_at_the_function_that_recurses(mighty, source, column):
+    trap = ["trap MT5009: the call stack is used up", f"  at main.mty:1:{column}"]
     assert agreed(mighty, source) == (3, "", trap)
 
 
-def test_a_list_longer_than_the_deepest_recursion_is_dropped(mighty):
+@pytest.mark.parametrize("backend", COMPILED)
+def test_a_cycle_of_large_frames_traps(mighty, backend):
+    functions = [
+        f"fn f{n}(at: USize) -> I64 {{\n"
+        f"let mut a = [1i64; 2_500_000]; a[at] = 3; f{(n + 1) % 8}(at + 1) + a[at / 2] }}"
+        for n in range(8)
+    ]
+    source = "\n".join([*functions, 'fn main() { print("start"); log(f0(std.env.args().len())) }'])
+    status, output, errors = run(mighty, backend, source)
+    assert (status, output, errors[0]) == (3, "start", "trap MT5009: the call stack is used up")
+
+
+@pytest.mark.parametrize("backend", COMPILED)
+def test_a_list_too_long_for_any_stack_is_dropped(mighty, backend):
     source = """enum List { End, Link(Box[List]) }
     fn main() {
       let mut list = List.End
-      for _ in 0..600_000 { list = List.Link(Box.new(list)) }
+      for _ in 0..30_000_000 { list = List.Link(Box.new(list)) }
     }"""
-    assert agreed(mighty, source) == (0, "", [])
+    assert run(mighty, backend, source) == (0, "", [])

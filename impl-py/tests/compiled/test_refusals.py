@@ -8,6 +8,7 @@ import pytest
 from mighty import driver
 from mighty.codegen import conventions, products, support
 from mighty.diagnostics.report import RefusedError
+from mighty.sir import variadic
 
 ROOT = Path(__file__).parents[3]
 COUNTER = """
@@ -37,6 +38,11 @@ FOR_A_BUILD = {
         "object",
         "struct P { x: I32 }\nexport c fn f(p: P) {}",
         "the struct `P`",
+    ),
+    "variadic C functions on Apple's AArch64": (
+        "object",
+        'extern c { fn printf(form: *U8, n: I32) -> I32 }\nfn main() { printf("%d", 1); log(1) }',
+        "`printf`",
     ),
     "calls by another ABI": (
         "module",
@@ -120,6 +126,7 @@ def test_a_build_is_refused_by_its_row(tmp_path, monkeypatch, name):
     with monkeypatch.context() as elsewhere, pytest.raises(RefusedError) as refused:
         elsewhere.setattr(conventions, "NATIVE", conventions.convention_of("riscv64", "freebsd"))
         elsewhere.setattr(support, "sys", SimpleNamespace(platform="freebsd"))
+        elsewhere.setattr(variadic, "NEEDS_OWN_CONVENTION", True)
         BUILDS[product](products.Source(checked.package, driver.find_main(checked)))
     [row] = [each for each in support.TABLE if each.name == name]
     told = refused.value.diagnostic
