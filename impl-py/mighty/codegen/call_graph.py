@@ -1,9 +1,11 @@
 """The order in which functions are written, and which of them check the stack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from mighty.codegen.writer import Module
 from mighty.sir import nodes as sir
+
+_Edges = Mapping[sir.Function, Sequence[sir.Function]]
 
 
 class CallGraph:
@@ -12,6 +14,7 @@ class CallGraph:
         self._calls = {
             each: (*program.calls[each], *closures.called_by(each)) for each in program.functions
         }
+        self._callers: dict[sir.Function, list[sir.Function]] = {each: [] for each in self._calls}
         self.callees_first: list[sir.Function] = []
         self._is_open: dict[sir.Function, bool] = {}
         self._reentered: set[sir.Function] = set()
@@ -27,6 +30,7 @@ class CallGraph:
     def _visit(self, function: sir.Function) -> None:
         self._is_open[function] = True
         for callee in self._calls[function]:
+            self._callers[callee].append(function)
             if callee not in self._is_open:
                 self._visit(callee)
             elif self._is_open[callee]:
@@ -37,23 +41,21 @@ class CallGraph:
     def _stand_ins(self, start: sir.Function) -> list[sir.Function]:
         """For the cycles through a library function: the program's own function on each, which a
         trap can name, or else a drop, which can be postponed, or else that function itself."""
-        return [
-            each
-            for each in self._reached(start, _is_plain)
-            if each is start
-            or (not _is_plain(each) and start in self._reached(each, lambda _: True))
-        ]
+        leading_back = _reached(start, self._callers, lambda _: True)
+        on_cycles = _reached(start, self._calls, _is_plain) & leading_back
+        return [each for each in on_cycles if each is start or not _is_plain(each)]
 
-    def _reached(
-        self, start: sir.Function, passes_through: Callable[[sir.Function], bool]
-    ) -> set[sir.Function]:
-        reached: set[sir.Function] = set()
-        ahead = list(self._calls[start])
-        while ahead:
-            if (function := ahead.pop()) not in reached:
-                reached.add(function)
-                ahead += self._calls[function] if passes_through(function) else ()
-        return reached
+
+def _reached(
+    start: sir.Function, edges: _Edges, passes_through: Callable[[sir.Function], bool]
+) -> set[sir.Function]:
+    reached: set[sir.Function] = set()
+    ahead = list(edges[start])
+    while ahead:
+        if (function := ahead.pop()) not in reached:
+            reached.add(function)
+            ahead += edges[function] if passes_through(function) else ()
+    return reached
 
 
 def _is_plain(function: sir.Function) -> bool:
