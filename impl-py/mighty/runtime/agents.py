@@ -88,6 +88,7 @@ class Agents:
         self.scheduler = scheduler
         self.observer = observer
         self.locate: Callable[[TrapError], str] = lambda _: ""  # only the engine can
+        self.close_listeners: Callable[[int], None] = lambda _: None  # until there is a network
         self._settled: Callable[[Steps], Any] = _unchanged if can_wait else scheduler.finish
         self._numbers = itertools.count(1)
         self._to_drop: list[Agent] = []
@@ -104,10 +105,9 @@ class Agents:
             self.observer.spawned(agent)
         if kind.destructor or kind.parameter_destructors:
             self._to_drop.append(agent)
-        state = kind.constructor(*arguments)
-        if type(state) is GeneratorType:
-            return self._finish_spawning(agent, state)
-        return self._give_state(agent, state)
+        if kind.constructor.__code__.co_flags & _IS_GENERATOR:
+            return self._construct(agent)
+        return self._give_state(agent, kind.constructor(*arguments))
 
     def send(self, agent: Agent, message: str, arguments: Arguments) -> Any:
         mailbox = agent.mailbox
@@ -117,7 +117,12 @@ class Agents:
             self.observer.sent("send", self.scheduler.task.agent, agent, message, arguments)
         setting = agent.surroundings
         while len(mailbox) >= setting.mailbox:
-            if agent.holder or setting.policy != "block" or mailbox[0][0] not in agent.quick:
+            if (
+                agent.holder
+                or setting.policy != "block"
+                or mailbox[0][0] not in agent.quick
+                or (self.scheduler.task.meters and self.scheduler.could_outlive_a_limit())
+            ):
                 return self._settled(self._send_when_full(agent, message, arguments))
             oldest, given = mailbox.popleft()
             if type(failure := self._quick_turn(agent, oldest, given, False)) is GeneratorType:
@@ -132,7 +137,10 @@ class Agents:
         if agent.holder or message not in agent.quick:
             return self._settled(self._ask_in_turn(agent, message, arguments))
         if agent.mailbox:
-            agent.holder = self.scheduler.task
+            task = self.scheduler.task
+            if task.meters and self.scheduler.could_outlive_a_limit():
+                return self._settled(self._ask_in_turn(agent, message, arguments))
+            agent.holder = task
             left, failure = self._quick_turns(agent, len(agent.mailbox))
             if left or failure or message not in agent.quick:
                 return self._settled(self._ask_held(agent, message, arguments, left, failure))
@@ -142,12 +150,7 @@ class Agents:
 
     def detach(self, closure: list[Any]) -> None:
         code, captures = closure
-        scheduler, surroundings = self.scheduler, self.scheduler.task.surroundings
-
-        def work() -> Steps:
-            yield code(captures)
-
-        scheduler.ready.append((scheduler.start, self.within(surroundings, work())))
+        self.scheduler.detach(partial(code, captures), captures)
 
     def survive(self, closure: list[Any]) -> Steps:
         """Whether a closure ends with no trap. One that ends the program still does."""
@@ -161,7 +164,7 @@ class Agents:
             if trap.is_fatal or trap.is_outside(depth):
                 raise
             task.surroundings = outside
-            del task.meters[depth:]
+            self.scheduler.lift_to(depth)
             return False
         finally:
             task.is_shielded = was_shielded
@@ -183,8 +186,13 @@ class Agents:
                 ready.append((action, subject))
         self._next_sweep += max(_SPAWNS_BETWEEN_SWEEPS, len(ready))
 
-    def _finish_spawning(self, agent: Agent, constructing: Steps) -> Steps:
-        return self._give_state(agent, (yield constructing))
+    def _construct(self, agent: Agent) -> Steps:
+        task = self.scheduler.task
+        outside, task.acting_for = task.acting_for, (agent.number, task.agent)
+        try:
+            return self._give_state(agent, (yield agent.kind.constructor(*agent.arguments)))
+        finally:
+            task.acting_for = outside
 
     def _give_state(self, agent: Agent, state: Any) -> Agent:
         agent.state = state
@@ -201,7 +209,8 @@ class Agents:
         agent.is_stale = False
         try:
             yield from self._drop_state(agent)
-            self._give_state(agent, (yield agent.kind.constructor(*agent.arguments)))
+            self.close_listeners(agent.number)
+            yield from self._construct(agent)
         except TRAPS:
             agent.make_stale()
             raise
@@ -241,8 +250,14 @@ class Agents:
             return
         _refuse_cycle(task, agent)
         wait = self.scheduler.wait()
-        agent.waiters, task.blocked_on = agent.waiters or deque(), agent
+        agent.waiters = agent.waiters or deque()
         agent.waiters.append(wait)
+        yield from self._be_handed(agent, wait)
+
+    def _be_handed(self, agent: Agent, wait: Wait) -> Steps:
+        """After a trap, the task does not hold the agent."""
+        task = wait.task
+        task.blocked_on = agent
         yield wait
         task.blocked_on = None
         try:
@@ -251,6 +266,27 @@ class Agents:
             if agent.holder is task:
                 self.release(agent)
             raise
+
+    def _catch_up_apart(self, agent: Agent, count: int) -> Steps:
+        """Lends a held agent to another task for some queued messages, and waits to have it back.
+
+        So the limits of this task end only its wait, and not a turn that it did not ask for.
+        """
+        scheduler, mailbox = self.scheduler, agent.mailbox
+        assert mailbox
+        wait = scheduler.wait()
+
+        def turns() -> Steps:
+            for _ in range(count):
+                yield from self._turn(agent, *mailbox.popleft())
+                if wait.task.wait is not wait:
+                    self.release(agent)
+                    return
+            agent.holder = wait.task
+            scheduler.resume_next(wait)
+
+        agent.holder = scheduler.start_next(turns())
+        yield from self._be_handed(agent, wait)
 
     def release(self, agent: Agent) -> None:
         """Hands it to the task that has waited longest, so that none starves."""
@@ -280,6 +316,8 @@ class Agents:
         if first:
             yield first
         yield from self.take(agent)
+        while len(mailbox) >= setting.mailbox and self.scheduler.could_outlive_a_limit():
+            yield from self._catch_up_apart(agent, 1)
         try:
             while len(mailbox) >= setting.mailbox:
                 yield from self._turn(agent, *mailbox.popleft())
@@ -291,7 +329,11 @@ class Agents:
         if self.observer:
             self.observer.sent("ask", self.scheduler.task.agent, agent, message, arguments)
         yield from self.take(agent)
-        return (yield from self._ask_held(agent, message, arguments, len(agent.mailbox or ())))
+        left = len(agent.mailbox or ())
+        if left and self.scheduler.could_outlive_a_limit():
+            yield from self._catch_up_apart(agent, left)
+            left = 0
+        return (yield from self._ask_held(agent, message, arguments, left))
 
     def _quick_turns(self, agent: Agent, count: int) -> tuple[int, Steps | None]:
         """As many as can simply be called. Gives how many are left, and the steps after a trap."""
@@ -397,7 +439,7 @@ class Agents:
                 self.scheduler.gauges.check(task.meters)
         finally:
             task.surroundings = outside
-            del task.meters[depth:]
+            self.scheduler.lift_to(depth)
 
     def _turn(
         self, agent: Agent, message: str, arguments: Arguments, is_ask: bool = False
@@ -421,7 +463,7 @@ class Agents:
             if len(task.meters) > depth:
                 self.scheduler.gauges.check(task.meters)
                 self._hold_state_to_budget(agent, task.meters[depth:])
-                del task.meters[depth:]
+                self.scheduler.lift_to(depth)
         except TRAPS as error:
             reply = as_trap(error)
         task.surroundings, task.agent = outside, agent.caller
@@ -433,7 +475,7 @@ class Agents:
 
     def failed(self, agent: Agent, trap: TrapError, depth: int) -> Steps:
         """Raises the trap again unless it is the agent's own and a supervisor recovers from it."""
-        del self.scheduler.task.meters[depth:]
+        self.scheduler.lift_to(depth)
         if self.observer:
             self.observer.trapped(agent, trap)
         trap.is_fatal |= agent.guardian is None
@@ -442,6 +484,7 @@ class Agents:
         trap.position = self.locate(trap)
         agent.state = None  # it may be half changed, so it is not fit even to be dropped
         agent.make_stale()
+        self.close_listeners(agent.number)
         if not trap.is_outside(depth):
             trap.__traceback__ = trap.__context__ = None  # they hold the trap itself, in a cycle
             yield from agent.guardian.child_failed(agent, trap)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import attrs
 
@@ -29,6 +30,10 @@ class Limits:
     policy: str | None = None
     grant: Grant | None = None
 
+    @property
+    def is_budget(self) -> bool:
+        return min(self.wall, self.cpu, self.memory, self.steps) < math.inf
+
     def allowing(self, kind: str, target: str) -> "Limits":
         grant = self.grant or Grant()
         allowed = (target,) if kind == "hosts" else roots(target)
@@ -53,14 +58,13 @@ class Surroundings:
     deepest_mailbox: float = math.inf  # the default may be raised, but not a stated depth
 
     def within(self, limits: Limits) -> "Surroundings":
-        is_budget = min(limits.wall, limits.cpu, limits.memory, limits.steps) < math.inf
         stated = math.inf if limits.mailbox is None else max(limits.mailbox, 1)
         deepest = min(self.deepest_mailbox, stated)
         return Surroundings(
             (*self.grants, limits.grant) if limits.grant else self.grants,
             self.mailbox if deepest == math.inf else int(deepest),
             limits.policy or self.policy,
-            (*self.budgets, limits) if is_budget else self.budgets,
+            (*self.budgets, limits) if limits.is_budget else self.budgets,
             deepest,
         )
 
@@ -75,6 +79,9 @@ class Meter:
     cpu: float = math.inf
     steps: float = math.inf
     memory: MemoryMeter | None = None
+    is_budget: bool = False
+    # Once work is detached under it: the tasks that it covers, each with its captures if any.
+    sharers: dict[Any, Any] | None = None
 
 
 class Gauges:
@@ -113,6 +120,7 @@ class Gauges:
             limits.cpu + (self.clock.cpu() if limits.cpu < math.inf else 0),
             limits.steps + self.steps(),
             MemoryMeter(int(limits.memory)) if limits.memory < math.inf else None,
+            limits.is_budget,
         )
 
     def shift(self, meters: list[Meter], direction: int) -> None:

@@ -19,7 +19,7 @@ _SEQUENCES = frozenset({list, tuple, deque, set})
 
 def own_size(value: Any) -> int:
     kind = type(value)
-    if kind is str or kind is bytearray:
+    if isinstance(value, str) or kind is bytearray:
         return _HEADER + len(value)
     if kind in _SEQUENCES or isinstance(value, list):
         return _HEADER + WORD * len(value)
@@ -64,6 +64,11 @@ class MemoryMeter:
         used = min(held - self._held_before, self.allocated)
         self._next_count = self.allocated + max(self.limit - used, held // 16)
         return used > self.limit
+
+    def lose_holder(self, count: Callable[[], int]) -> None:
+        """What a task that leaves the budget held before it is no allowance for the others."""
+        if self._held_before:
+            self._held_before = min(self._held_before, count())
 
 
 def collect_cycles() -> None:

@@ -46,7 +46,9 @@ class Session:
         with self.scheduler.clock.stopped():
             from mighty.runtime.http import Network
 
-        return Network(self.scheduler, self.host)
+        network = Network(self.scheduler, self.host)
+        self.agents.close_listeners = network.close_listeners
+        return network
 
     def now(self) -> int:
         reading = self.scheduler.clock.now()

@@ -1,6 +1,7 @@
 """TCP, on trio. Each operation gives a `Vec[Str]`: why it failed, or "" and then its results.
 
-A socket is known to the program by a number, written as text.
+A socket is known to the program by a number, written as text. It is closed once the program
+holds that no longer.
 """
 
 import contextlib
@@ -28,6 +29,10 @@ _CROWDED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 class NetworkError(Exception):
     pass
+
+
+class _Number(str):
+    """The program's copies of a handle all hold this one object, so its end is theirs."""
 
 
 FAILURES = (
@@ -74,6 +79,7 @@ class Sockets:
         self._scheduler = scheduler
         self._host = host
         self._open: dict[str, Any] = {}
+        self._owners: dict[str, int] = {}  # of listeners: the agent that opened each
         self._dependants: dict[str, set[trio.CancelScope]] = {}
         self._queues = weakref.WeakValueDictionary[tuple[str, str], trio.Lock]()
         self._numbers = itertools.count(1)
@@ -101,7 +107,22 @@ class Sockets:
     def keep(self, resource: Any) -> str:
         number = str(next(self._numbers))
         self._open[number] = resource
-        return number
+        handle = _Number(number)
+        weakref.finalize(handle, self._shut, number).atexit = False
+        return handle
+
+    def _shut(self, number: str) -> None:
+        self._owners.pop(number, None)
+        for scope in self._dependants.pop(number, ()):
+            scope.cancel()
+        if resource := self._open.pop(number, None):
+            with contextlib.suppress(RuntimeError):  # trio has ended, and freeing it closes it
+                getattr(resource, "stream", resource).socket.close()
+
+    def close_listeners(self, agent: int) -> None:
+        """Even if others have copies, since the agent's next life will want the same addresses."""
+        for number in [each for each, owner in self._owners.items() if owner == agent]:
+            self._shut(number)
 
     def find(self, number: str) -> Any:
         if number not in self._open:
@@ -116,7 +137,7 @@ class Sockets:
     def while_open(self, number: str) -> Iterator[None]:
         """What it encloses is given up when that socket is closed."""
         self.find(number)
-        scopes = self._dependants.setdefault(number, set())
+        scopes = self._dependants.setdefault(str(number), set())
         with trio.CancelScope() as scope:
             scopes.add(scope)
             try:
@@ -143,11 +164,15 @@ class Sockets:
         return self._at("connect to", network, address, work)
 
     def listen(self, network: Grants, address: str) -> Results | Steps:
+        owner = self._scheduler.task.owner()
+
         async def work(host: str, port: int) -> Results:
             listener, *others = await trio.open_tcp_listeners(port, host=host)
             for other in others:
                 await other.aclose()
-            return [self.keep(listener), address_text(*listener.socket.getsockname()[:2])]
+            number = self.keep(listener)
+            self._owners[str(number)] = owner
+            return [number, address_text(*listener.socket.getsockname()[:2])]
 
         return self._at("listen on", network, address, work)
 
@@ -187,10 +212,7 @@ class Sockets:
 
     def close(self, number: str) -> Steps:
         async def work() -> Results:
-            for scope in self._dependants.pop(number, ()):
-                scope.cancel()
-            if number in self._open:
-                await self._open.pop(number).aclose()
+            self._shut(number)
             return []
 
         return self.attempt("close", work)

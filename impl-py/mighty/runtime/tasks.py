@@ -10,7 +10,7 @@ import itertools
 import math
 import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Iterable
 from functools import partial
 from types import FrameType, GeneratorType
 from typing import Any, TypeAlias, TypeVar
@@ -42,6 +42,13 @@ class Task:
     agent: Any = None  # the agent whose handler it is in; its `caller` is the next one out
     is_shielded: bool = False  # a trap outside any handler need not end the program
     blocked_on: Any = None  # the agent that it is waiting to take
+    # The number of the agent that it constructs or was detached by, and its `agent` at the time.
+    acting_for: tuple[int, Any] = (0, None)
+
+    def owner(self) -> int:
+        """The number of the agent whose work it is doing, or 0."""
+        number, within = self.acting_for
+        return number if within is self.agent else number_of(self.agent)
 
 
 @attrs.define(eq=False)
@@ -88,6 +95,8 @@ class Scheduler:
         self.operations: dict[int, Operation] = {}
         self.unstarted: list[Operation] = []
         self.finished: list[int] = []
+        self._successor: Wait | None = None
+        self._unable_to_wait = 0  # calls of `finish` in progress
 
     # Limits
 
@@ -126,13 +135,37 @@ class Scheduler:
     def lift(self) -> None:
         task = self.task
         self.gauges.check(task.meters)
-        task.surroundings = task.meters.pop().outside
+        meter = task.meters.pop()
+        task.surroundings = meter.outside
+        if meter.sharers:
+            self._leave(meter)
+
+    def lift_to(self, depth: int) -> None:
+        """Lifts all but the running task's first `depth` limits, without checking them."""
+        meters = self.task.meters
+        while len(meters) > depth:
+            if (meter := meters.pop()).sharers:
+                self._leave(meter)
+
+    def _leave(self, meter: Meter) -> None:
+        """A shared meter goes on for the other tasks, and stands still until one of them runs."""
+        assert meter.sharers
+        self.gauges.shift([meter], -1)
+        was_detached = meter.sharers.pop(self.task) is not None
+        if meter.memory and meter.sharers and not was_detached:
+            meter.memory.lose_holder(partial(_memory_held, meter.sharers))
+
+    def could_outlive_a_limit(self) -> bool:
+        """Whether the running task has limits whose trap need not end the program, and can wait."""
+        task = self.task
+        is_limited = len(task.meters) > len(self._lasting)
+        return is_limited and bool(task.agent or task.is_shielded) and not self._unable_to_wait
 
     def charged(self, value: T) -> T:
         """Holds a new value against the memory budgets in force."""
         for meter in self.task.meters:
             if meter.memory and meter.memory.is_passed_by(
-                memory.own_size(value), partial(self._memory_held, value)
+                memory.own_size(value), partial(self._memory_in_use, meter, value)
             ):
                 raise self.out_of_memory(meter)
         return value
@@ -147,16 +180,46 @@ class Scheduler:
         trap = TrapError(Code.BUDGET_EXCEEDED, 4, "the memory budget is used up")
         return blamed(trap, self.task.meters, meter)
 
-    def _memory_held(self, newest: Any) -> int:
-        frames = [each.gi_frame for each in self.task.stack if type(each) is GeneratorType]
+    def _memory_in_use(self, meter: Meter, newest: Any) -> int:
+        frames = []
         running: FrameType | None = sys._getframe()
-        while running:
+        while running and running.f_code is not TASK_BOUNDARY:
             frames.append(running)
             running = running.f_back
-        own = [each for each in frames if each and each.f_code.co_filename == GENERATED_FILE]
-        return memory.reachable_size([newest, *(v for f in own for v in f.f_locals.values())])
+        return _memory_held(meter.sharers or {self.task: None}, newest, *_variables(frames))
 
     # Tasks
+
+    def detach(self, work: Callable[[], Any], captures: Any) -> None:
+        """A task of its own, which draws on the budgets around it and takes no deadline."""
+        parent = self.task
+        task = Task(parent.surroundings, list(self._lasting), acting_for=(parent.owner(), None))
+        if count := len(parent.surroundings.budgets):  # those further out are an asker's
+            for meter in [each for each in parent.meters if each.is_budget][-count:]:
+                meter.sharers = meter.sharers or {parent: None}
+                meter.sharers[task] = captures or ()
+                task.meters.append(meter)
+
+        def steps() -> Steps:
+            if count:
+                self.gauges.check(task.meters)
+            yield work()
+            if count:
+                self.gauges.check(task.meters)
+                self.lift_to(len(self._lasting))
+
+        task.stack.append(steps())
+        self.ready.append((self._resume, Wait(task, math.inf, math.inf)))
+
+    def start_next(self, steps: Steps) -> Task:
+        """A task with no limits of its own, which runs as soon as this one waits."""
+        task = Task(Surroundings(), list(self._lasting), [steps])
+        self.resume_next(Wait(task, math.inf, math.inf))
+        return task
+
+    def resume_next(self, wait: Wait) -> None:
+        """Ahead of all that is ready, as soon as the running task waits or ends."""
+        self._successor = wait
 
     def start(self, steps: Steps) -> None:
         """Runs `steps` as the spare task, which stops being spare if it has to wait."""
@@ -168,7 +231,11 @@ class Scheduler:
 
     def finish(self, steps: Steps) -> Any:
         """Runs to its end something that has no way to wait."""
-        result = _advance([steps])
+        self._unable_to_wait += 1
+        try:
+            result = _advance([steps])
+        finally:
+            self._unable_to_wait -= 1
         if type(result) is Wait:
             trap = TrapError(Code.RUNTIME_PANIC, 1, "code that C has called cannot wait")
             trap.is_fatal = True
@@ -176,22 +243,28 @@ class Scheduler:
         return result
 
     def _resume(self, wait: Wait) -> None:
-        if wait.is_over:
-            return
+        if not wait.is_over:
+            self._run(self._switch_to(wait))
+
+    def _switch_to(self, wait: Wait) -> Task:
         task = self.task = wait.task
         task.wait, wait.is_over = None, True
         if task.meters:
             self.gauges.shift(task.meters[len(self._lasting) :], 1)
-        self._run(task)
+        return task
 
     def _run(self, task: Task) -> None:
-        wait = _advance(task.stack)
-        if task.stack:
-            task.wait = wait
-            if task.meters:
-                self.gauges.shift(task.meters[len(self._lasting) :], -1)
-            if wait.until < math.inf:
-                self._set_timer(wait)
+        while True:
+            wait = _advance(task.stack)
+            if task.stack:
+                task.wait = wait
+                if task.meters:
+                    self.gauges.shift(task.meters[len(self._lasting) :], -1)
+                if wait.until < math.inf:
+                    self._set_timer(wait)
+            if self._successor is None:
+                return
+            task, self._successor = self._switch_to(self._successor), None
 
     def _set_timer(self, wait: Wait) -> None:
         if len(self.timers) + len(self._alarms) > self._timer_room:
@@ -280,6 +353,17 @@ class Scheduler:
             elif until < math.inf:
                 self.clock.skip_to(until)
         self.clock.now()  # so that a glance is not behind it
+
+
+def _variables(frames: Iterable[FrameType | None]) -> list[Any]:
+    own = (each for each in frames if each and each.f_code.co_filename == GENERATED_FILE)
+    return [value for frame in own for value in frame.f_locals.values()]
+
+
+def _memory_held(tasks: dict[Task, Any], *more: Any) -> int:
+    """By these tasks, whose captures are given with them."""
+    frames = (each.gi_frame for task in tasks for each in task.stack if type(each) is GeneratorType)
+    return memory.reachable_size([*more, *filter(None, tasks.values()), *_variables(frames)])
 
 
 def _advance(stack: list[Steps]) -> Any:

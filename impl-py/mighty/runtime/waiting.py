@@ -73,16 +73,19 @@ def _run_on_trio(
         with idling, scope:
             await sleepers.park()
 
+    async def start_operations(nursery: trio.Nursery) -> None:
+        for operation in scheduler.unstarted:
+            if operation.number in scheduler.operations:
+                collect_cycles()
+                scope = trio.CancelScope()
+                operation.cancel = scope.cancel
+                nursery.start_soon(carry_out, operation, scope)
+                await settle()
+        scheduler.unstarted.clear()
+
     async def keep_going(nursery: trio.Nursery, pause: float | None) -> None:
         while pause is not None:
-            for operation in scheduler.unstarted:
-                if operation.number in scheduler.operations:
-                    collect_cycles()
-                    scope = trio.CancelScope()
-                    operation.cancel = scope.cancel
-                    nursery.start_soon(carry_out, operation, scope)
-                    await settle()
-            scheduler.unstarted.clear()
+            await start_operations(nursery)
             before_waiting()
             await settle()
             if not scheduler.finished:
