@@ -21,6 +21,8 @@ _HOST: dict[str, str | Callable[[Ty, bool], str]] = {
     "environment_variable": "session.variable({0})",
     "clock_now": "session.now()",
     "random_seed": "session.random_seed()",
+    "has_split_line": "True if input_lines else False",
+    "take_split_line": "input_lines.popleft()",
     "root_files": "()",
     "root_network": "()",
     "narrow_files": "narrow_files({0}, {1}, {2})",
@@ -78,6 +80,8 @@ TEMPLATES = _HOST | _RUNTIME | _WAITING
 WAITS = frozenset(_WAITING)
 # With any of these in a program, a spawn, a send or an ask may have to wait.
 MAKES_AGENTS_WAIT = WAITS | {"supervise"}
+# The library functions that are inlined although they can wait, since they seldom do.
+SELDOM_WAITING = frozenset({"read_line"})
 NEEDS_STEPS = frozenset({"impose_limits"})
 
 ABIS = ("c",)

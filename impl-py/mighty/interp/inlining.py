@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mighty.hir.types import UNIT
 from mighty.interp.expressions import Expressions
+from mighty.interp.host_primitives import SELDOM_WAITING
 from mighty.interp.templates import binding, first_use, is_atom
 from mighty.sir import nodes as sir
 from mighty.sir.uses import Uses
@@ -31,7 +32,7 @@ def template_of(module: Translation, form: Form, prefix: str) -> str | None:
     """None unless it is short and has no loop, drop or store. Its variables start with `prefix`."""
     function = form.function
     statements = list(sir.statements(function.body))
-    if function in module.facts.waiting:
+    if function in module.facts.waiting and function.name not in SELDOM_WAITING:
         return None
     if len(statements) > _MAX_STATEMENTS:
         return None

@@ -120,6 +120,7 @@ def _namespace(session: Session) -> dict[str, Any]:
         "evolve": attrs.evolve,
         "session": session,
         "files": session.files,
+        "input_lines": session.input.lines,
         "host": session.host,
         "write_output": session.journal.output(session.host.output),
         "agents": agents,

@@ -12,15 +12,16 @@ import time
 from collections import UserString, deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import NoneType
 from typing import Any, TextIO, TypeVar
 
 import attrs
-from attrs.validators import deep_iterable, deep_mapping, instance_of, optional
 
 from mighty.diagnostics.report import InputError
 from mighty.runtime.agents import Agent
-from mighty.runtime.host import from_str
+from mighty.runtime.host import from_str, to_str
 from mighty.runtime.journal import Journal
+from mighty.runtime.trace_shapes import Shape, is_count, is_reading, is_sample, is_str
 
 T = TypeVar("T")
 Event = dict[str, dict[str, Any]]
@@ -28,21 +29,18 @@ Event = dict[str, dict[str, Any]]
 MAGIC = "MTYTRACE"
 VERSION = 2
 _MAX_PAYLOAD_DEPTH = 64
-_NUMBER = instance_of(int)
 
 
 @attrs.frozen
 class Rerun:
-    arguments: list[str] = attrs.field(validator=deep_iterable(instance_of(str), instance_of(list)))
-    seed: int | None = attrs.field(validator=optional(_NUMBER))
-    step_budget: int | None = attrs.field(validator=optional(_NUMBER))
-    sample_count: int = attrs.field(validator=_NUMBER)
+    arguments: list[str]
+    seed: int | None
+    step_budget: int | None
+    sample_count: int
     # By their numbers; only those that had news, which is under the name of its subject.
-    samples: dict[str, dict[str, Any]] = attrs.field(
-        validator=deep_mapping(instance_of(str), instance_of(dict), instance_of(dict))
-    )
-    output: str = attrs.field(validator=instance_of(str))
-    status: int | None = attrs.field(validator=optional(_NUMBER))
+    samples: dict[str, dict[str, Any]]
+    output: str
+    status: int | None
 
 
 @attrs.frozen
@@ -61,21 +59,61 @@ def read(path: Path) -> Trace:
         raise InputError(f"{path} is not a trace: it does not start with {MAGIC}")
     try:
         document = json.loads(data[len(MAGIC) :])
-        if document["version"] > VERSION:
-            version = document["version"]
+        if (version := _member(document, "version", is_count)) > VERSION:
             raise InputError(f"{path} has version {version}, and the newest known is {VERSION}")
-        events = list(document["events"])
-        for number, ((kind, fields),) in enumerate(map(dict.items, events)):
-            lacks_value = "rerun" in document and kind.endswith("Read") and "value" not in fields
-            if not isinstance(fields, dict) or lacks_value:
-                raise ValueError(f"event {number} lacks a field")
-        numbers = ("version", "created_at_ms", "runtime_seed", "worker_count")
-        version, created, seed, workers = (int(document[name]) for name in numbers)
-        rerun = Rerun(**document["rerun"]) if "rerun" in document else None
-    except (ValueError, LookupError, TypeError) as error:
-        reason = str(error.args[0] if isinstance(error, TypeError) else error)
-        raise InputError(f"{path} is damaged or was cut short: {reason[:200]}") from None
+        numbers = ("created_at_ms", "runtime_seed", "worker_count")
+        created, seed, workers = (_member(document, name, _is_a(int)) for name in numbers)
+        rerun = _rerun(document["rerun"]) if "rerun" in document else None
+        events = _member(document, "events", _is_a(list))
+        for number, event in enumerate(events):
+            _check_event(number, event, has_values=rerun is not None)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged or was cut short: {str(error)[:200]}") from None
     return Trace(version, created, seed, workers, events, rerun)
+
+
+def _is_a(*kinds: type) -> Shape:
+    return lambda value: type(value) in kinds
+
+
+def _member(holder: Any, name: str, fits: Shape) -> Any:
+    if type(holder) is not dict or name not in holder:
+        raise ValueError(f"`{name}` is missing")
+    if not fits(holder[name]):
+        raise ValueError(f"`{name}` has the wrong type or range")
+    return holder[name]
+
+
+def _rerun(members: Any) -> Rerun:
+    def are_arguments(value: Any) -> bool:
+        is_text = type(value) is list and all(map(_is_a(str), value))
+        return is_text and is_str(to_str("".join(value)))
+
+    maybe_number = _is_a(int, NoneType)
+    rerun = Rerun(
+        _member(members, "arguments", are_arguments),
+        _member(members, "seed", maybe_number),
+        _member(members, "step_budget", maybe_number),
+        _member(members, "sample_count", is_count),
+        _member(members, "samples", _is_a(dict)),
+        _member(members, "output", is_str),
+        _member(members, "status", maybe_number),
+    )
+    for number, news in rerun.samples.items():
+        if type(news) is not dict or not all(itertools.starmap(is_sample, news.items())):
+            raise ValueError(f"sample {number} has the wrong type or range")
+    return rerun
+
+
+def _check_event(number: int, event: Any, *, has_values: bool) -> None:
+    if type(event) is not dict or [*map(type, event.values())] != [dict]:
+        raise ValueError(f"event {number} is not one kind with its fields")
+    ((kind, fields),) = event.items()
+    if not kind.isprintable():
+        raise ValueError(f"the kind of event {number} is no name")
+    if has_values and kind.endswith("Read"):
+        if "value" not in fields or not is_reading(kind, fields.get("source"), fields["value"]):
+            raise ValueError(f"event {number} has no value of the type that its source gives")
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

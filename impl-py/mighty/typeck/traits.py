@@ -45,7 +45,42 @@ def implements(package: Package, ty: Ty, trait: Trait) -> bool:
         return True
     if ty.kind is types.ADT and trait.name in ty.head.derives:
         return True  # a derive is a marker, also for the program's own trait of that name
-    return find_impl(package, ty, trait) is not None
+    if find_impl(package, ty, trait):
+        return True
+    return "by_shape" in trait.attributes and all(
+        _stand_in(package, ty, method) for method in trait.methods.values()
+    )
+
+
+def _stand_in(package: Package, ty: Ty, wanted: Function) -> tuple[Function, tuple[Ty, ...]] | None:
+    """A type's own method in the shape of a `by_shape` trait's, and its type arguments."""
+    for bound in ty.head.bounds if ty.kind is types.PARAM else ():
+        if (method := bound.methods.get(wanted.name)) and _has_shape(method, wanted):
+            return method, (ty,)
+    for impl, method in methods_for(package, ty, wanted.name):
+        bindings = instance_of(package, impl, ty)
+        if bindings is not None and _has_shape(method, wanted):
+            inherited = tuple(bindings.get(each, types.UNIT) for each in impl.generics)
+            return method, (ty,) if isinstance(method.owner, Trait) else inherited
+    return None
+
+
+def _has_shape(method: Function, wanted: Function) -> bool:
+    def shape(function: Function) -> list[object]:
+        signature, owner = signature_of(function), function.owner
+        receiver, *others = signature.parameters
+        own_generics = len(signature.generics) - (
+            len(owner.generics) if isinstance(owner, Impl) else 1
+        )
+        return [
+            receiver.kind is types.REF,
+            own_generics,
+            *map(resolve, (*others, signature.result)),
+        ]
+
+    return (
+        method.is_method and method.syntax.qualifier != "unsafe" and shape(method) == shape(wanted)
+    )
 
 
 def find_impl(package: Package, ty: Ty, trait: Trait) -> tuple[Impl, dict[Ty, Ty]] | None:
@@ -65,12 +100,18 @@ def implementation(
         if impl and function.name in impl.methods:
             inherited = [bindings.get(each, types.UNIT) for each in impl.generics]
             return impl.methods[function.name], (*inherited, *own)
+        if impl is None and "by_shape" in function.owner.attributes:
+            return _stand_in(package, resolve(owner), function) or (function, type_arguments)
     return function, type_arguments
 
 
 def implementations_of(function: Function, package: Package) -> list[Function]:
     impls = package.impls_of.get(function.owner, ()) if isinstance(function.owner, Trait) else ()
-    return [impl.methods[function.name] for impl in impls if function.name in impl.methods]
+    found = [impl.methods[function.name] for impl in impls if function.name in impl.methods]
+    if isinstance(function.owner, Trait) and "by_shape" in function.owner.attributes:
+        named = (method for _, method in package.methods.get(function.name, ()))
+        found += [each for each in named if each not in found and _has_shape(each, function)]
+    return found
 
 
 def _candidates(package: Package, ty: Ty, trait: Trait) -> Iterator[Impl]:
