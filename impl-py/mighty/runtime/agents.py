@@ -19,7 +19,7 @@ from mighty.diagnostics.codes import Code
 from mighty.runtime.limits import Meter, Surroundings
 from mighty.runtime.memory import MemoryMeter, collect_cycles, reachable_size
 from mighty.runtime.observer import Observer
-from mighty.runtime.tasks import Scheduler, Steps, Task, Wait
+from mighty.runtime.tasks import Life, Scheduler, Steps, Task, Wait
 from mighty.runtime.traps import TRAPS, TrapError, as_trap
 
 Arguments = tuple[Any, ...]
@@ -75,6 +75,12 @@ class Agent:
     guardian: Guardian | None = None
     is_stale: bool = False  # its state must be made afresh before its next turn
     memory: MemoryMeter | None = None  # what its state has kept of all its turns
+    life: Life | None = None  # made when first needed
+
+    def end_life(self) -> None:
+        if self.life:
+            self.life.end()
+            self.life = None
 
     def make_stale(self) -> None:
         self.is_stale, self.quick = True, _NO_HANDLERS
@@ -88,7 +94,6 @@ class Agents:
         self.scheduler = scheduler
         self.observer = observer
         self.locate: Callable[[TrapError], str] = lambda _: ""  # only the engine can
-        self.close_listeners: Callable[[int], None] = lambda _: None  # until there is a network
         self._settled: Callable[[Steps], Any] = _unchanged if can_wait else scheduler.finish
         self._numbers = itertools.count(1)
         self._to_drop: list[Agent] = []
@@ -107,7 +112,12 @@ class Agents:
             self._to_drop.append(agent)
         if kind.constructor.__code__.co_flags & _IS_GENERATOR:
             return self._construct(agent)
-        return self._give_state(agent, kind.constructor(*arguments))
+        task = self.scheduler.task
+        outside, task.acting_for = task.acting_for, (agent, task.agent)
+        try:
+            return self._give_state(agent, kind.constructor(*arguments))
+        finally:
+            task.acting_for = outside
 
     def send(self, agent: Agent, message: str, arguments: Arguments) -> Any:
         mailbox = agent.mailbox
@@ -188,7 +198,7 @@ class Agents:
 
     def _construct(self, agent: Agent) -> Steps:
         task = self.scheduler.task
-        outside, task.acting_for = task.acting_for, (agent.number, task.agent)
+        outside, task.acting_for = task.acting_for, (agent, task.agent)
         try:
             return self._give_state(agent, (yield agent.kind.constructor(*agent.arguments)))
         finally:
@@ -209,7 +219,7 @@ class Agents:
         agent.is_stale = False
         try:
             yield from self._drop_state(agent)
-            self.close_listeners(agent.number)
+            agent.end_life()
             yield from self._construct(agent)
         except TRAPS:
             agent.make_stale()
@@ -484,7 +494,7 @@ class Agents:
         trap.position = self.locate(trap)
         agent.state = None  # it may be half changed, so it is not fit even to be dropped
         agent.make_stale()
-        self.close_listeners(agent.number)
+        agent.end_life()
         if not trap.is_outside(depth):
             trap.__traceback__ = trap.__context__ = None  # they hold the trap itself, in a cycle
             yield from agent.guardian.child_failed(agent, trap)

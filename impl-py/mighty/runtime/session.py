@@ -46,9 +46,7 @@ class Session:
         with self.scheduler.clock.stopped():
             from mighty.runtime.http import Network
 
-        network = Network(self.scheduler, self.host)
-        self.agents.close_listeners = network.close_listeners
-        return network
+        return Network(self.scheduler, self.host)
 
     def now(self) -> int:
         reading = self.scheduler.clock.now()

@@ -19,7 +19,7 @@ import trio
 
 from mighty.runtime.host import STR_ENCODING, Host, from_str, to_str
 from mighty.runtime.sandbox import Grants, address_text, require_host
-from mighty.runtime.tasks import Scheduler, Steps
+from mighty.runtime.tasks import Life, Scheduler, Steps
 
 Results = list[str]
 
@@ -79,7 +79,7 @@ class Sockets:
         self._scheduler = scheduler
         self._host = host
         self._open: dict[str, Any] = {}
-        self._owners: dict[str, int] = {}  # of listeners: the agent that opened each
+        self._owners: dict[str, Life] = {}  # of listeners: who opened each
         self._dependants: dict[str, set[trio.CancelScope]] = {}
         self._queues = weakref.WeakValueDictionary[tuple[str, str], trio.Lock]()
         self._numbers = itertools.count(1)
@@ -112,16 +112,19 @@ class Sockets:
         return handle
 
     def _shut(self, number: str) -> None:
-        self._owners.pop(number, None)
+        if owner := self._owners.pop(number, None):
+            owner.closers.pop(number, None)
         for scope in self._dependants.pop(number, ()):
             scope.cancel()
         if resource := self._open.pop(number, None):
             with contextlib.suppress(RuntimeError):  # trio has ended, and freeing it closes it
                 getattr(resource, "stream", resource).socket.close()
 
-    def close_listeners(self, agent: int) -> None:
-        """Even if others have copies, since the agent's next life will want the same addresses."""
-        for number in [each for each, owner in self._owners.items() if owner == agent]:
+    def _close_with(self, owner: Life, number: str) -> None:
+        """Even if others have copies, since the agent's next life will want the same address."""
+        self._owners[number] = owner
+        owner.closers[number] = partial(self._shut, number)
+        if owner.is_over:
             self._shut(number)
 
     def find(self, number: str) -> Any:
@@ -164,14 +167,17 @@ class Sockets:
         return self._at("connect to", network, address, work)
 
     def listen(self, network: Grants, address: str) -> Results | Steps:
-        owner = self._scheduler.task.owner()
+        owner = self._scheduler.task.life()
 
         async def work(host: str, port: int) -> Results:
+            if owner and owner.is_over:  # binding even for a moment could thwart its next life
+                return [str(next(self._numbers)), address]
             listener, *others = await trio.open_tcp_listeners(port, host=host)
             for other in others:
                 await other.aclose()
             number = self.keep(listener)
-            self._owners[str(number)] = owner
+            if owner:
+                self._close_with(owner, str(number))
             return [number, address_text(*listener.socket.getsockname()[:2])]
 
         return self._at("listen on", network, address, work)

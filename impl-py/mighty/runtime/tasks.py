@@ -34,6 +34,19 @@ _TURNS_BETWEEN_POLLS = 512
 
 
 @attrs.define(eq=False)
+class Life:
+    """An agent's, from its construction to its failure or restart."""
+
+    is_over: bool = False
+    closers: dict[str, Callable[[], None]] = attrs.Factory(dict)  # of its open listeners
+
+    def end(self) -> None:
+        self.is_over = True
+        while self.closers:
+            self.closers.popitem()[1]()
+
+
+@attrs.define(eq=False)
 class Task:
     surroundings: Surroundings
     meters: list[Meter]
@@ -42,13 +55,18 @@ class Task:
     agent: Any = None  # the agent whose handler it is in; its `caller` is the next one out
     is_shielded: bool = False  # a trap outside any handler need not end the program
     blocked_on: Any = None  # the agent that it is waiting to take
-    # The number of the agent that it constructs or was detached by, and its `agent` at the time.
-    acting_for: tuple[int, Any] = (0, None)
+    # The agent that it constructs or the life that detached it, and its `agent` at the time.
+    acting_for: tuple[Any, Any] = (None, None)
 
-    def owner(self) -> int:
-        """The number of the agent whose work it is doing, or 0."""
-        number, within = self.acting_for
-        return number if within is self.agent else number_of(self.agent)
+    def life(self) -> Life | None:
+        """That of the agent whose work it is doing."""
+        subject, within = self.acting_for
+        if within is not self.agent:
+            subject = self.agent
+        if subject is None or isinstance(subject, Life):
+            return subject
+        life = subject.life = subject.life or Life()
+        return life
 
 
 @attrs.define(eq=False)
@@ -193,7 +211,7 @@ class Scheduler:
     def detach(self, work: Callable[[], Any], captures: Any) -> None:
         """A task of its own, which draws on the budgets around it and takes no deadline."""
         parent = self.task
-        task = Task(parent.surroundings, list(self._lasting), acting_for=(parent.owner(), None))
+        task = Task(parent.surroundings, list(self._lasting), acting_for=(parent.life(), None))
         if count := len(parent.surroundings.budgets):  # those further out are an asker's
             for meter in [each for each in parent.meters if each.is_budget][-count:]:
                 meter.sharers = meter.sharers or {parent: None}
