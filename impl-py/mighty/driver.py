@@ -1,5 +1,6 @@
 """The pipeline, as plain lists of calls. Engines are imported only when one is needed."""
 
+import contextlib
 import gc
 import os
 import sys
@@ -60,6 +61,26 @@ def check(
         capabilities.check_capabilities(package)
         taint.check_taint(package)
     return Checked(path, package)
+
+
+def check_together(paths: Sequence[Path]) -> dict[Path, Checked]:
+    """Checks a package's `src` once for all the files outside it, such as its tests.
+
+    A file is left out if it needs a check of its own, as all do where there is a mistake.
+    """
+    outside: dict[Path, list[Path]] = {}
+    for path in paths:
+        root = project.package_root(path)
+        if root and not Path(os.path.abspath(path)).is_relative_to(root / "src"):
+            outside.setdefault(root, []).append(path)
+    found: dict[Path, Checked] = {}
+    for root, apart in outside.items():
+        sources = project.sources_under(Path(os.path.relpath(root / "src")))
+        with contextlib.suppress(InputError):
+            checked = check(sources[0], apart=apart) if sources and len(apart) > 1 else None
+            if checked and not checked.report.failed:
+                found |= {path: checked for path in apart if str(path) in checked.package.modules}
+    return found
 
 
 def forget() -> None:

@@ -1,6 +1,5 @@
 """Finds a package's `fn test_*` functions and runs each in a process of its own."""
 
-import contextlib
 import os
 import re
 import sys
@@ -40,12 +39,11 @@ class Result:
 def run_tests(root: Path, wanted: str, timeout: float) -> Iterator[Result]:
     """Those whose `stem::name` holds `wanted`. A file that does not compile is one failure."""
     paths = project.sources_under(root / "tests")
-    together = _checked_together(root, paths)
+    together = driver.check_together(paths)
     for path in paths:
         stem = path.relative_to(root / "tests").with_suffix("").as_posix().removesuffix(".test")
         try:
-            is_checked = together and str(path) in together.package.modules
-            checked = together if together and is_checked else driver.check(path)
+            checked = together.get(path) or driver.check(path)
         except InputError as error:
             yield Result(f"{stem}::<parse>", path, str(error))
             continue
@@ -58,17 +56,6 @@ def run_tests(root: Path, wanted: str, timeout: float) -> Iterator[Result]:
             is_test = test.name.startswith("test_") and not test.owner and not test.extern_abi
             if is_test and file_id_of(test.span) == own.id and wanted in name:
                 yield _run(Result(name, path), checked, test, root, timeout)
-
-
-def _checked_together(root: Path, paths: list[Path]) -> driver.Checked | None:
-    """So that `src` is checked once. A mistake is left for the check of each file to report."""
-    sources = project.sources_under(root / "src")
-    packages = {project.package_root(path) for path in [*sources[:1], *paths]}
-    if len(paths) > 1 and sources and len(packages) == 1 and None not in packages:
-        with contextlib.suppress(InputError):
-            checked = driver.check(sources[0], apart=paths)
-            return None if checked.report.failed else checked
-    return None
 
 
 def _inline_modules(module: Module) -> list[str]:

@@ -57,6 +57,7 @@ def test_files_of_tests_do_not_see_each_other(mighty, first, second, passes):
     lines = mighty("test", files=files).stdout.splitlines()
     wanted = "test b::test_b ... ok" if passes else "test b::<typecheck> ... FAILED"
     assert lines[:2] == ["test a::test_a ... ok", wanted]
+    assert mighty("check", ".").returncode == int(not passes)
 
 
 def test_filter_and_json(mighty):

@@ -49,7 +49,8 @@ class _Run:
         if not os.path.isdir(path):
             failed = self._file(path)
         elif files := project.programs_under(Path(path)):
-            failed = sum(self._file(str(each)) for each in files) > 0
+            together = driver.check_together(files)
+            failed = sum(self._file(str(each), together.get(each)) for each in files) > 0
         else:
             failed = self._refuse(f"failed to read {path}: it holds no .mty file")
         if self.options.json:
@@ -65,9 +66,9 @@ class _Run:
             print(message, file=sys.stderr)
         return True
 
-    def _file(self, path: str) -> bool:
+    def _file(self, path: str, checked: driver.Checked | None = None) -> bool:
         try:
-            report = driver.check(Path(path)).report
+            report = (checked or driver.check(Path(path))).report
         except InputError as error:
             return self._refuse(str(error))
         if fresh := self._untold(report):
