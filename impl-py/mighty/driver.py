@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from mighty import project
-from mighty.analysis import borrows, capabilities, effects, instances, taint
+from mighty.analysis import bodiless, borrows, capabilities, effects, instances, taint
 from mighty.diagnostics.report import InputError, Report
 from mighty.diagnostics.source import Sources
 from mighty.hir import types
@@ -57,6 +57,7 @@ def check(
         for function in package.functions:
             borrows.check_function(function)
         instances.check_instances(package)
+        bodiless.check_bodiless(package)
         effects.check_effects(package)
         capabilities.check_capabilities(package)
         taint.check_taint(package)

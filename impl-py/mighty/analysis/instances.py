@@ -80,7 +80,7 @@ class _Walk:
     def fault_of(self, demand: nodes.Expr, bindings: dict[Ty, Ty]) -> _Fault | None:
         if isinstance(demand, nodes.Lambda):
             self._package.closures_drop |= captures.may_drop(demand, bindings, self._package)
-            found = captures.fault_of(demand, bindings)
+            found = captures.fault_of(demand, bindings, self._package)
             return found and _Fault(Code.MOVE_OUT_OF_REF, *found, demand.span)
         if isinstance(demand, nodes.Binary):
             ty, equates = demand.left.ty, demand.operator in ("==", "!=")
@@ -101,6 +101,9 @@ class _Walk:
                 return None  # it is followed from where each value becomes a `dyn`
         function, arguments = traits.implementation(self._package, function, arguments)
         if not in_library(function.module):
+            if function.syntax.body is None and arguments and _only_derives(arguments[0], function):
+                message = f"`{arguments[0]}` has no `{function.name}`: a derive writes no methods"
+                return _Fault(Code.METHOD_NOT_FOUND, message, arguments[0], demand.span)
             return self._fault_inside(function, arguments)
         for printer in printing.printers_run_by(self._package, function, arguments):
             if fault := self.fault_of_printer(printer, demand.span):
@@ -141,6 +144,13 @@ class _Walk:
                 faults = (self.fault_of(demand, bindings) for demand in body.demands)
                 self._faults[key] = next(filter(None, faults), None)
         return self._faults[key]
+
+
+def _only_derives(ty: Ty, method: Function) -> bool:
+    trait = method.owner
+    if not (isinstance(trait, Trait) and ty.kind is types.ADT and trait.name in ty.head.derives):
+        return False
+    return traits.find_impl(method.module.package, ty, trait) is None
 
 
 def _is_unusual(ty: Ty) -> bool:

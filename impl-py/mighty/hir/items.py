@@ -289,8 +289,9 @@ class Package:
     instances: dict[tuple[Function, tuple[Ty, ...]], Diagnostic | None] = attrs.Factory(dict)
     # Functions that use a source, a sink or a placeholder, without which taint cannot matter.
     reaching_outside: set[Function] = attrs.Factory(set)
-    # Functions given where a type with a written row is wanted, and whether that is a `let`'s.
+    # Values given where a type is wanted that may hold a row, and whether that is a `let`'s.
     row_uses: list[tuple[Function, Expr, Ty, bool]] = attrs.Factory(list)
+    writes_rows: bool = False  # in any function type
     # Whether references hidden in a function's arguments may reach an agent or a task.
     escapes: dict[Function, bool] = attrs.Factory(dict)
     # Whether some closure captures a value with a `Drop` impl.

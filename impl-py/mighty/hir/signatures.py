@@ -95,6 +95,7 @@ def _function_type(node: tree.FunctionType, scope: Scope) -> Ty:
     result, written = resolve_outcome(outcome, scope)
     parameters = [resolve_type(parameter, scope) for parameter in node.parameters]
     head = _effects(written, scope) | {types.ROW} if written else frozenset()
+    scope.module.package.writes_rows |= bool(written)
     for name in written.variables or () if written else ():
         head |= {types.ROW + name.text}
         if name.text not in scope.generics and name.text not in scope.rows:

@@ -75,7 +75,13 @@ class Messages:
         constructor = self._instances.agent(agent, site).constructor
 
         def write(builder: Builder, parameters: list[sir.Local]) -> None:
+            # The interpreter keeps the arguments for a restart, so they end with the agent.
+            kept = [builder.store(read(x)) for x in parameters if self._instances.ends_visibly(x.ty)]
+            state: sir.Expr
             state = sir.Call(constructor.result, constructor, list(map(take, parameters)), site)
+            if kept:
+                parts = [state, *map(take, kept)]
+                state = sir.Make(types.tuple_of(*[each.ty for each in parts]), 0, parts)
             is_seen = sir.Const(BOOL, self._instances.has_destructor(state.ty))
             described = [sir.Const(U32, self._kinds[agent]), builder.text(agent.name), is_seen]
             # Before the constructor runs, so that the agents that it spawns are younger.

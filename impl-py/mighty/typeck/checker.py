@@ -218,6 +218,8 @@ class Checker:
         ty, wanted = resolve(typed.ty), resolve(wanted)
         if ty is NEVER:
             return typed
+        if (self.package.writes_rows and wanted.args) or (wanted.kind is types.FN and wanted.head):
+            self.package.row_uses.append((self.function, typed, wanted, False))
         if ty.kind is REF:
             return self._convert_reference(typed, ty, wanted)
         if ty.kind is types.SLICE:
@@ -225,8 +227,6 @@ class Checker:
         if ty is UNIT and wanted is not UNIT and (receiver := self.chained(typed)):
             return self.convert(receiver, wanted)
         if unify(ty, wanted):
-            if wanted.kind is types.FN and wanted.head:
-                self.package.row_uses.append((self.function, typed, wanted, False))
             return typed
         if wanted.kind is ADT:
             return self._convert_to_library_type(typed, ty, wanted)

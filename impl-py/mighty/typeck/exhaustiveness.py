@@ -7,6 +7,7 @@ Where some region meets only wildcards, it alone decides those rows and whether 
 
 from bisect import bisect_left
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from mighty.diagnostics.codes import Code
@@ -87,6 +88,9 @@ class _Search:
             self.reached.update(row.arm for row in rows)
             return [] if is_asked and rows[-1].guarded else None
         rows = [row._replace(was_wildcard=isinstance(row.patterns[0], Wildcard)) for row in rows]
+        # A guarded wildcard hides nothing, so it joins only the regions that could reach it.
+        floating = [row for row in rows if row.guarded and row.was_wildcard]
+        rows = [row for row in rows if not (row.guarded and row.was_wildcard)]
         regions = _regions(rows, [row.patterns[0] for row in rows if not row.was_wildcard])
         plain = next((each for each in regions if all(row.was_wildcard for row in each[2])), None)
         found = None
@@ -97,6 +101,10 @@ class _Search:
                 chosen = [
                     row._replace(matters=False) if row.was_wildcard else row for row in chosen
                 ]
+            elif floating := [row for row in floating if row.arm not in self.reached]:
+                columns = (_ANY,) * arity
+                joined = [row._replace(patterns=columns + row.patterns[1:]) for row in floating]
+                chosen = sorted(chosen + joined, key=attrgetter("arm"))
             asks = is_asked and decides and found is None
             if (missing := self._uncovered(chosen, arity + width - 1, is_asked=asks)) is not None:
                 found = [name.format(*missing[:arity]), *missing[arity:]]
@@ -127,6 +135,8 @@ def _expand(row: _Row) -> list[_Row]:
         options = [head.inner or _ANY]
     elif isinstance(head, nodes.AnyOf):
         options = head.options
+    elif isinstance(head, nodes.Equals) and isinstance(head.value, nodes.Unresolved):
+        raise _IllTypedError
     else:
         return [row]
     return [each for option in options for each in _expand(row._replace(patterns=(option, *rest)))]

@@ -163,8 +163,7 @@ def _construct(checker: Checker, node: nodes.Construct, hint: Ty | None) -> Expr
         in_library(adt.module) and adt.shape is Shape.STRUCT and not is_token
     )
     if is_core(node.ty, "Bytes") and checker.is_unsafe and checker.package.library:
-        parts = [value for _, _, value in node.fields]
-        return checker.typed(checker.unresolved(node.span, "Bytes { .. }", [], parts), node.ty)
+        return _bytes_at(checker, node)
     if properties.is_capability(node.ty) and checker.package.library:
         message = f"a `{adt.name}` cannot be made, since it is a capability"
         return checker.fail(Code.CAP_NAME_UNBOUND, node.span, message, "take one as a parameter")
@@ -190,6 +189,16 @@ def _construct(checker: Checker, node: nodes.Construct, hint: Ty | None) -> Expr
             ]
             node.base = None
     return node
+
+
+def _bytes_at(checker: Checker, node: nodes.Construct) -> Expr:
+    """`Bytes { ptr, len }` copies, since nothing says who owns the memory."""
+    wanted = {"ptr": types.pointer(types.U8), "len": types.USIZE}
+    given = [name for name, _, _ in node.fields]
+    if sorted(given) != sorted(wanted) or node.base:
+        return checker.fail(Code.MISSING_STRUCT_FIELD, node.span, "write `Bytes { ptr, len }`")
+    parts = [checker.check(value, wanted[name]) for name, _, value in node.fields]
+    return checker.call_core(f"bytes_from_{given[0]}", node.span, [], *parts)
 
 
 def _is_named(place: Expr) -> bool:
