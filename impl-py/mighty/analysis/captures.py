@@ -10,7 +10,9 @@ from mighty.typeck import properties
 from mighty.typeck.unify import unify
 
 
-def fault_of(closure: nodes.Lambda, bindings: Mapping[Ty, Ty], package: Package) -> tuple[str, Ty] | None:
+def fault_of(
+    closure: nodes.Lambda, bindings: Mapping[Ty, Ty], package: Package
+) -> tuple[str, Ty] | None:
     """What is wrong, and the type that is to blame."""
     for _, local in closure.captures:
         ty = types.substitute(local.ty, bindings)
@@ -33,7 +35,7 @@ def fault_of(closure: nodes.Lambda, bindings: Mapping[Ty, Ty], package: Package)
 
 
 def _may_hold(ty: Ty, closure: nodes.Lambda, package: Package) -> bool:
-    """Whether a value could have the closure inside, by what the whole program puts in each type."""
+    """Whether a value could have the closure inside, by what the program puts in each type."""
     reached, seen = [ty], {ty}
     for each in reached:
         if each.kind is types.PARAM or (each.kind is types.FN and _may_be(closure.ty, each)):

@@ -48,7 +48,9 @@ class _Place(NamedTuple):
     path: _Path
 
 
-def _places(given: Ty, wanted: Ty, reads: bool = True, writes: bool = False, path: _Path = ()) -> Iterator[_Place]:
+def _places(
+    given: Ty, wanted: Ty, reads: bool = True, writes: bool = False, path: _Path = ()
+) -> Iterator[_Place]:
     if given is wanted:
         return
     if given.kind is FN and wanted.kind is FN:

@@ -247,7 +247,9 @@ class _Flow:
             inner = value.place if isinstance(value, nodes.Borrow) else value.target
             return self._changeable(inner, is_lent=True)
         parts = nodes.children(value)
-        return [local for part in parts if isinstance(part, Expr) for local in self._changeable(part)]
+        return [
+            local for part in parts if isinstance(part, Expr) for local in self._changeable(part)
+        ]
 
 
 def _bound(pattern: nodes.Pattern) -> list[Local]:

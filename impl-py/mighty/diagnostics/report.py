@@ -112,7 +112,7 @@ class Report:
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
     import difflib
 
-    by_folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(set(candidates) - {name})}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
     if not close:
         return None

@@ -92,6 +92,8 @@ def _unknown(resolver: Resolver, node: tree.Ident) -> nodes.Expr:
     if not report.is_flooded:
         in_scope = [each for each, shadowed in site.locals.items() if shadowed]
         help = did_you_mean(name, [*in_scope, *lookup.visible_names(site.scope.module)])
+        if name in ("True", "False"):
+            help = did_you_mean(name, [name.lower()])
     if resolver.lenient:
         report.warn(Code.UNRESOLVED_VALUE, node.span, f"unknown name `{name}`", help)
     else:

@@ -76,7 +76,9 @@ class Messages:
 
         def write(builder: Builder, parameters: list[sir.Local]) -> None:
             # The interpreter keeps the arguments for a restart, so they end with the agent.
-            kept = [builder.store(read(x)) for x in parameters if self._instances.ends_visibly(x.ty)]
+            kept = [
+                builder.store(read(x)) for x in parameters if self._instances.ends_visibly(x.ty)
+            ]
             state: sir.Expr
             state = sir.Call(constructor.result, constructor, list(map(take, parameters)), site)
             if kept:

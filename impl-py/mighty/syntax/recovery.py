@@ -84,6 +84,10 @@ class Mistakes:
             help = "a closure is written `fn(x) { ... }`"
         elif kind == "<" and self._tokens[index - 1][0] == NAME:
             help = "type arguments go in square brackets, as in `Vec[I32]`"
+        elif kind == "(" and index > 1 and self._tokens[index - 2][0] == "struct":
+            help = "a struct names its fields, as in `struct Meters { value: F64 }`"
+        elif kind == "else" and self._tokens[index - 1][0] not in ("}", NEWLINE):
+            help = "`else` follows an `if`'s block; to test a pattern, use `if let` or `match`"
         expected = self._expected(row)
         if not expected and opener and opener[0] not in _OPENERS and "," in row:
             expected = f"`,` or `{_CLOSERS[opener[0]]}`"
