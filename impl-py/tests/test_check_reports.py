@@ -101,6 +101,10 @@ def test_an_impl_that_marks_a_method_keeps_the_others_from_other_files(tmp_path,
         ),
         ("agent A { on Go() {} }\nfn f(a: A) { a.Go() }", "`!Go(...)`"),
         ("fn f() { let g = |x| x }", "`fn(x) { ... }`"),
+        ("fn f(s: str) {}", "`Str`"),
+        ("fn f() -> Bool { True }", "`true`"),
+        ("struct Meters(F64)", "names its fields"),
+        ("fn f() { let Some(x) = Some(1) else { return } }", "`if let`"),
         ("fn f(v: Vec<I32>) {}", "square brackets"),
         ('fn f() { println!("a") }', "`log(...)`"),
     ],
@@ -108,3 +112,13 @@ def test_an_impl_that_marks_a_method_keeps_the_others_from_other_files(tmp_path,
 def test_one_mistake_gets_one_report_with_a_help(tmp_path, source, help):
     [diagnostic] = check(tmp_path, source).diagnostics
     assert help in diagnostic.help
+
+
+@pytest.mark.parametrize("stray", ["$", ")", "\0", "=>"])
+@pytest.mark.parametrize(
+    "source",
+    ["fn f() { log(1) }?\nfn g() {}", "fn f() {\n  if true { log(1) }?\n  log(2)\n}\nfn g() {}"],
+)
+def test_a_stray_token_after_a_block_is_one_mistake(tmp_path, source, stray):
+    [diagnostic] = check(tmp_path, source.replace("?", stray)).diagnostics
+    assert "never closed" not in str(diagnostic.labels)

@@ -14,6 +14,14 @@ fn sum(n: I32) -> I32 {{ {" + ".join(["n"] * N)} }}
 fn chain(start: Count) -> I32 {{ start{".next()" * N}.n }}
 fn main() {{ log(by_match({N - 1}), by_ladder({N - 1}), sum(2), chain(Count {{ n: 1 }})) }}
 """
+GUARDED = "\n".join(f"{n} => {n}\n_ if n == {N + n} => -{n}" for n in range(N // 2))
+
+
+def test_5000_arms_with_a_guard_after_each_literal(mighty):
+    source = f"fn f(n: I32) -> I32 {{ match n {{ {GUARDED}\n_ => 0 }} }}\n"
+    files = {"main.mty": source + f"fn main() {{ log(f(2400), f({N + 7})) }}"}
+    result = mighty("run", "--backend", "interp", "main.mty", files=files)
+    assert (result.stdout, result.stderr) == ("2400 -7\n", "")
 
 
 @pytest.mark.parametrize("backend", ["interp", "jit", "wasm"])

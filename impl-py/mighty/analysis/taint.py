@@ -122,6 +122,8 @@ class _Flow:
             case nodes.Spawn() if node.agent.constructor.body:
                 feeding = []
                 self._pass(node.arguments, node.agent.constructor.body.parameters)
+            case nodes.FunctionUse(function=named) if named.body and not in_library(named.module):
+                self.inward[node] += [x for x in named.body.parameters if _can_carry_text(x.ty)]
             case nodes.Block():
                 feeding = [node.tail] if node.tail else []
             case nodes.If():
@@ -172,9 +174,7 @@ class _Flow:
             return True
         arguments, callee = call.arguments, self._callee(call)
         for index, argument in enumerate(arguments):
-            filled: Sequence[Local | _State] = self._changeable(argument)
-            if isinstance(closure := self._value_of(argument), nodes.Lambda):
-                filled = closure.parameters
+            filled = self._inputs_of(argument) or self._changeable(argument)
             for other in (*arguments[:index], *arguments[index + 1 :]) if filled else ():
                 self.within[other] += filled
         if isinstance(callee, nodes.Lambda):
@@ -207,10 +207,17 @@ class _Flow:
                 self.inward[argument].append(parameter)
                 self.outward[parameter] += self._changeable(argument)
             # What the callee passes to a function that it is given.
-            if isinstance(closure := self._value_of(argument), nodes.Lambda):
-                self.outward[parameter] += closure.parameters
+            if inputs := self._inputs_of(argument):
+                self.outward[parameter] += inputs
             elif isinstance(argument, nodes.Use) and argument.ty.kind is types.FN:
                 self.outward[parameter].append(argument.local)
+
+    def _inputs_of(self, argument: Expr) -> Sequence[_Point]:
+        """Where whatever a function value is called with goes."""
+        value = self._value_of(argument)
+        if isinstance(value, nodes.Lambda):
+            return value.parameters
+        return [value] if value else []
 
     def _handlers(self, send: nodes.Send) -> list[Function]:
         known = send.target.ty.head

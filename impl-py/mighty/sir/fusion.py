@@ -191,7 +191,7 @@ def _open(lowering: Lowering, node: hir.Call, *, is_calm: bool, depth: int) -> _
             frame.stand_ins[parameter] = _open(
                 lowering, before, is_calm=stays_calm, depth=depth + 1
             )
-        elif isinstance(argument, hir.Lambda) and _can_stand_in(argument):
+        elif isinstance(argument, hir.Lambda) and _can_stand_in(argument, parameter):
             frame.stand_ins[parameter] = _closure(lowering, argument)
         elif argument.ty.kind is types.REF and not stays_calm and parameter.ty.kind is types.REF:
             frame.places[parameter] = lowering.store(_snapshot(lowering, argument), parameter.name)
@@ -268,8 +268,10 @@ def _without_copies(argument: hir.Expr) -> hir.Expr:
     return argument
 
 
-def _can_stand_in(closure: hir.Lambda) -> bool:
-    return not any(isinstance(node, hir.Return) for node in hir.walk(closure.body))
+def _can_stand_in(closure: hir.Lambda, parameter: hir.Local) -> bool:
+    """A closure that is given as data, as to start a `fold`, has to exist."""
+    is_called = parameter.ty.kind is types.FN
+    return is_called and not any(isinstance(node, hir.Return) for node in hir.walk(closure.body))
 
 
 def _may_disturb(expr: hir.Expr) -> bool:

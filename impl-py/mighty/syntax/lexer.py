@@ -6,7 +6,15 @@ A token is `(kind, value, span)`. The kind of a keyword or a punctuation mark is
 import re
 from typing import Any, TypeAlias
 
-from mighty.diagnostics.source import OFFSET_BITS, SourceFile, Sources, Span, make_span
+from mighty.diagnostics.source import (
+    OFFSET_BITS,
+    SourceFile,
+    Sources,
+    Span,
+    file_id_of,
+    make_span,
+    start_of,
+)
 
 Token: TypeAlias = tuple[str, Any, Span]
 
@@ -95,5 +103,7 @@ def _unusual_token(text: str, span: Span) -> Token:
     if text == "'":
         return INVALID, "a character literal holds exactly one character, as in `'a'`", span
     culprit = next((c for c in text if not f"a{c}".isidentifier()), text[0])
+    at = start_of(span) + text.index(culprit)
+    span = make_span(file_id_of(span), at, at + 1)
     shown = f"`{culprit}` " if culprit.isprintable() else ""
     return INVALID, f"the character {shown}(U+{ord(culprit):04X}) has no meaning here", span

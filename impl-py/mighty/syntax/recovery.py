@@ -46,13 +46,22 @@ class Mistakes:
         """Drops the broken statement from the stacks, and returns the token that follows it."""
         self._explain(index, self._actions[states[-1]], spans)
         failed_at = self._tokens[index][2]
-        for depth in reversed(range(len(states))):
+        for depth in reversed(range(self._outside_closed_block(index, spans))):
             row = self._actions[states[depth]]
             if "<statement>" in row or ("<item>" in row and ";" in row):
                 first = spans[depth + 1] if depth + 1 < len(spans) else failed_at
                 del states[depth + 1 :], spans[depth + 1 :]
                 return self._end_of_statement(first, index, row)
         return None
+
+    def _outside_closed_block(self, index: int, spans: list[Span]) -> int:
+        """How much of the stack is left without a block whose `}` was the last token read."""
+        if index and self._tokens[index - 1][0] == "}" and self._tokens[index - 1][2] == spans[-1]:
+            for depth in reversed(range(1, len(spans))):
+                kind, _, span = self._tokens[min(self._index_at(spans[depth]), index)]
+                if span == spans[depth] and kind in _OPENERS:
+                    return depth
+        return len(spans)
 
     def _end_of_statement(self, first: Span, failed: int, row: dict[str, int]) -> int | None:
         start = self._index_at(first)
