@@ -114,6 +114,22 @@ def test_one_mistake_gets_one_report_with_a_help(tmp_path, source, help):
     assert help in diagnostic.help
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "std.time.sleep(5min)",
+        "let x: F64 = 1__0.5",
+        "let x: F64 = -0b2",
+        "let x: F64 = 1.5u8",
+        "let x: [U8; 1__0] = [0; 1]",
+        "match 1 { 1__0 => {}, _ => {} }",
+    ],
+)
+def test_a_malformed_number_is_one_mistake(tmp_path, body):
+    [diagnostic] = check(tmp_path, f"fn main() {{ {body} }}").diagnostics
+    assert "expected" not in diagnostic.message
+
+
 @pytest.mark.parametrize("stray", ["$", ")", "\0", "=>"])
 @pytest.mark.parametrize(
     "source",

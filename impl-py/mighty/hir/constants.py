@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mighty.diagnostics.codes import Code
 from mighty.diagnostics.source import Span
-from mighty.hir import literals, types
+from mighty.hir import literals, nodes, types
 from mighty.hir.items import Adt, Alias, Const, Function, Module, Scope
 from mighty.hir.lookup import find_path, primitive
 from mighty.hir.types import BOOL, UNIT, UNKNOWN, Ty
@@ -167,6 +167,8 @@ class _Frame:
         match expr:
             case tree.Number():
                 literal = literals.number(expr, self.module.package.report)
+                if isinstance(literal, nodes.Unresolved):
+                    return _Value(1, hint)  # it is reported, and any number will avoid more
                 if isinstance(literal.value, int):
                     return _Value(literal.value, hint if literal.ty is UNKNOWN else literal.ty)
             case tree.Character():

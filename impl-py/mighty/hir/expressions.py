@@ -78,7 +78,8 @@ def _unary(resolver: Resolver, node: tree.Unary) -> nodes.Expr:
         return nodes.Deref(node.span, operand)
     # Folded here so that the least integer, whose magnitude does not fit, can be written.
     if node.operator == "-" and isinstance(node.operand, tree.Number):
-        assert isinstance(operand, nodes.Literal)
+        if not isinstance(operand, nodes.Literal):
+            return operand
         assert isinstance(operand.value, int | float)
         return nodes.Literal(node.span, -operand.value, operand.leaning, ty=operand.ty)
     return nodes.Unary(node.span, node.operator, operand)

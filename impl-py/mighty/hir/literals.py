@@ -31,7 +31,7 @@ _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|x([0-9a-fA-F]{2})|(\n\s*)|(.
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\", '"': '"', "'": "'"}
 
 
-def number(node: tree.Number, report: Report) -> nodes.Literal:
+def number(node: tree.Number, report: Report) -> nodes.Literal | nodes.Unresolved:
     """Its type is UNKNOWN when it has no suffix."""
     written, span = node.text, node.span
     if written.isdecimal() and written.isascii() and len(written) < _MAX_DIGITS:
@@ -39,13 +39,13 @@ def number(node: tree.Number, report: Report) -> nodes.Literal:
     found = _NUMBER.fullmatch(written) if len(written) < _MAX_DIGITS else None
     if found is None:
         report.error(Code.UNEXPECTED_TOKEN, span, f"`{written[:40]}` is not a well-formed number")
-        return nodes.Literal(span, 0)
+        return nodes.Unresolved(span, "an earlier error")
     suffix, value = found["suffix"], 0.0
     if written[:2] in _RADIXES and not found["radix"]:
         report.error(
             Code.UNEXPECTED_TOKEN, span, f"after `{written[:2]}` come {_RADIXES[written[:2]]}"
         )
-        return nodes.Literal(span, 0)
+        return nodes.Unresolved(span, "an earlier error")
     if found["fraction"] or suffix in ("f32", "f64"):
         value = float(found["digits"] + found["fraction"]) if found["digits"] else 0.0
     else:
@@ -58,9 +58,11 @@ def number(node: tree.Number, report: Report) -> nodes.Literal:
         ty = _SUFFIXES[suffix]
     elif suffix in _SUFFIXES or suffix in _UNITS or (suffix and found["radix"]):
         report.error(Code.UNEXPECTED_TOKEN, span, f"this number cannot end in `{suffix}`")
+        return nodes.Unresolved(span, "an earlier error")
     elif suffix:
         help = "durations end in ns, us, ms, s, m or h, and sizes in B, KiB, MiB, GiB, k or M"
         report.error(Code.UNKNOWN_DURATION_UNIT, span, f"unknown unit `{suffix}`", help=help)
+        return nodes.Unresolved(span, "an earlier error")
     is_decimal = isinstance(value, float) and found["digits"]
     leaning = _leaning(found["digits"] + found["fraction"], value) if is_decimal else 0
     return nodes.Literal(span, value, leaning, ty=ty)
