@@ -132,6 +132,7 @@ _SEQUENCES: dict[str, Template] = {
     "plain_positions": "sorted_positions({0})",
     "permute": "permute({0}, {1})",
     "copy_plain": "{0}.copy() if {0}.__class__ is Window else [*{0}]",
+    "copy_raw": "(pointee(('array', 'c_uint8', _), {0})[0][:] if (_ := {1}) else [])",
     "plain_between": "{0}[{1}:{2}] if {0}.__class__ is list else Window({0}, {1}, {2}).copy()",
     "vec_of": "{0}",
     "repeated_plain": "repeated([{0}], {1})",
