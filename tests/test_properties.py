@@ -61,6 +61,8 @@ def test_generated_programs_starve_no_construct():
         "first_field_reads",
         "floor_division",
         "no_destructors",
+        "moves_as_if_loops_ran_once",
+        "moves_under_references",
     ],
 )
 def test_generated_programs_catch_a_rival(name):

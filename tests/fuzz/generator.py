@@ -9,7 +9,7 @@ from .expressions import Expressions, Variable, slots, strict
 from .families import family
 from .model import JumpError, Machine, Node, Program, block, within
 from .resources import Resources
-from .types import head, is_key, shown, stays_usable, written
+from .types import fields, head, is_key, shown, stays_usable, written
 
 CONSTRUCTS = [
     *expressions.CONSTRUCTS,
@@ -18,7 +18,7 @@ CONSTRUCTS = [
     *[form.name for form in library.FORMS],
     *"""let move assign compound_assign push pop remove reverse sort insert map_remove log if
     for_range for_each for_entries while loop break continue return borrow_mut borrow_shared call
-    change_between_operands closure_kept""".split(),
+    change_between_operands closure_kept last_mention field_write""".split(),
 ]
 _LOOPS = ("for_range", "for_each", "for_entries", "while", "loop")
 _OPERATORS = (*"+-*/%&|^*/%", "<<", ">>")
@@ -59,7 +59,8 @@ class _Generator(Expressions, Resources):
             partial(self._form, form) for form in forms[self.seed * _FORMS_EACH :][:_FORMS_EACH]
         ]
         later += [partial(self._statement, 2)] * _FREE_STATEMENTS
-        later += [self._any_resource] * 5 if self.seed % 2 else [self._any_call]
+        later += [self._any_resource] * 5 if self.seed % 2 else [self._any_call, self._last_mention]
+        later += [self._field_write] * (self.seed % 4 == 3)
         later += [partial(self._at_the_edges, 2 * self.seed + n) for n in range(2)]
         self.random.shuffle(later)
         makers = [*[partial(self._let, ty) for ty in opening], *later]
@@ -203,6 +204,19 @@ class _Generator(Expressions, Resources):
 
         text = f"$1 {symbol}= $0" if is_simple else f"let {held} = $0; $1 {symbol}= {held}"
         return Node("compound_assign" if symbol else "assign", None, text, meaning, [value, place])
+
+    def _field_write(self):
+        """An assignment to a field that is then printed, which `_assign` seldom happens on."""
+        ty, name = self.random.choice(("Cell", "Record")), self.fresh()
+        at, (field, part) = self.random.choice(list(enumerate(fields(ty).items())))
+
+        def meaning(machine, whole, value):
+            old = machine(whole)
+            changed = (*old[:at], machine(value), *old[at + 1 :])
+            machine.output.append(shown(ty, changed))
+
+        text = f"let mut {name}: {ty} = $0; {name}.{field} = $1; log({name})"
+        return Node("field_write", None, text, meaning, [*map(self.expression, (ty, part))])
 
     def _edit(self):
         place, ty = self.place(lambda each: head(each) in ("Vec", "Map"), mutable=True)
@@ -397,6 +411,29 @@ class _Generator(Expressions, Resources):
         if change := self._edit() or self._assign():
             text = f"let {name} = $0; $1; log({name}())"
             return Node("closure_kept", None, text, meaning, [closure, change])
+
+    def _last_mention(self):
+        """A copy of a collection that is never named again, but is still needed.
+
+        Every other variable is printed at the end, so none could be moved in place of a copy.
+        """
+        ty = self.random.choice(self.family.collections)
+        name, copy, view = self.fresh(), self.fresh(), self.fresh()
+        spoil = f"let mut {copy} = {name}; log({copy}); {copy}.clear()"
+        twice = self.random.choice(
+            [
+                f"for _ in 0..2 {{ {spoil} }}",
+                f"let mut {view} = 0; while {view} < 2 {{ {view} += 1; {spoil}; continue }}",
+                f"let {view} = &{name}; {spoil}; log({view})",
+            ]
+        )
+
+        def meaning(machine, value):
+            line = shown(ty, machine(value))
+            machine.output += [line, line]
+
+        text = f"let {name}: {written(ty)} = $0; {twice}"
+        return Node("last_mention", None, text, meaning, [self.expression(ty)])
 
 
 def _owner(place):
