@@ -16,6 +16,10 @@ FORMS = [
     'log(document.get("a").unwrap().at(n).unwrap().as_i64())',
     "log(pick(items, if n > 0 { 1 } else { 2 }))",
     "log(text.as_bytes()[n])",
+    "items = add(items, items[0] + 1)",
+    "bag.items = add(bag.items, bag.items.len() as I64)",
+    "pair = (add(pair.0, pair.1), pair.1 + 1)",
+    "let more = add(pair.0, n); pair = (more, pair.1 + more[0])",
 ]
 PROGRAM = """
 struct Bag { items: Vec[I64] }
@@ -25,6 +29,7 @@ fn pick(items: Vec[I64], n: I64) -> I64 { items[n] }
 fn main() {
   let mut items: Vec[I64] = [1]
   let mut bag = Bag { items: [1] }
+  let mut pair: (Vec[I64], I64) = (Vec.new(), 0)
   let mut rows: Vec[Vec[I64]] = Vec.new()
   let mut table: Map[I64, Vec[I64]] = Map.new()
   let text = "1"
@@ -41,3 +46,14 @@ def test_no_form_copies_its_collection(mighty):
     main = dump.stdout.partition("fn main()")[2].partition("\nfn ")[0]
     assert main.count(" in 0 .. 9") == len(FORMS), dump.stderr
     assert [found[0] for found in COPYING.finditer(main)] == []
+
+
+def test_a_text_that_is_formatted_last_is_moved(mighty):
+    source = """
+fn plain(text: Str) -> Str { format!("{}{}", text, 1) }
+fn owned(text: String) -> String { format!("{}{}", text, 1) }
+fn main() { log(plain("a"), owned("b")) }
+"""
+    dump = mighty("dump", "--sir", "a.mty", files={"a.mty": source}).stdout
+    for name in ("plain", "owned"):
+        assert "move text" in dump.partition(f"fn {name}(")[2].partition("\nfn ")[0]

@@ -1,13 +1,15 @@
-"""Turns the clone of a local that is never needed again into a move."""
+"""Turns the clone of a local, or of a field of one, that is never needed again into a move."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 
+from mighty.hir.items import is_enum
 from mighty.sir import nodes as sir
 from mighty.sir.nodes import Local, Mode
 from mighty.typeck import properties
 
 _Sources = Mapping[Local, set[Local]]  # for a local, those that it may point directly into
+_Part = tuple[Local, tuple[int, ...]]  # a local, and field numbers from there
 
 
 def owning_root(place: sir.Place) -> Local | None:
@@ -19,12 +21,25 @@ def owning_root(place: sir.Place) -> Local | None:
     return place if isinstance(place, Local) and not place.borrowed else None
 
 
+def _part(place: sir.Place) -> _Part:
+    """The smallest field of a struct or a tuple that holds a place that has an owning root."""
+    path: tuple[int, ...] = ()
+    while isinstance(place, sir.Field | sir.Unbox):
+        if isinstance(place, sir.Field) and not is_enum(place.base.ty):
+            path = (place.index, *path)
+        else:
+            path = ()
+        place = place.base
+    assert isinstance(place, Local)
+    return place, path
+
+
 def move_last_uses(function: sir.Function, sources: _Sources, lasting: set[Local]) -> None:
     clones = (n for n in sir.trees(function) if isinstance(n, sir.Read) and n.mode is Mode.CLONE)
-    owners = (owning_root(clone.place) for clone in clones)
-    roots = dict.fromkeys(root for root in owners if root and root not in lasting)
-    if roots:
-        liveness = _Liveness(function, list(roots), sources)
+    owned = (_part(clone.place) for clone in clones if owning_root(clone.place))
+    parts = dict.fromkeys(part for part in owned if part[0] not in lasting)
+    if parts:
+        liveness = _Liveness(function, list(parts), sources)
         while liveness.is_growing:
             liveness.is_growing = False
             liveness.block(function.body, 0)
@@ -33,10 +48,16 @@ def move_last_uses(function: sir.Function, sources: _Sources, lasting: set[Local
 
 
 class _Liveness:
-    """Walks backwards with the set of locals whose values are still needed, as bits."""
+    """Walks backwards with the set of parts whose values are still needed, as bits."""
 
-    def __init__(self, function: sir.Function, tracked: list[Local], sources: _Sources) -> None:
-        self.bit = {local: 1 << index for index, local in enumerate(tracked)}
+    def __init__(self, function: sir.Function, tracked: list[_Part], sources: _Sources) -> None:
+        self.sources = sources
+        self.own = {part: 1 << index for index, part in enumerate(tracked)}
+        self.within: dict[_Part, int] = defaultdict(int)
+        for (local, path), bit in self.own.items():
+            for length in range(len(path) + 1):
+                self.within[local, path[:length]] |= bit
+        self.bit = {local: self.within[local, ()] for local, _ in tracked}
         # Using a local needs its own value, and any that it may point into.
         self.needs = defaultdict(int, self.bit)
         is_spreading = True
@@ -100,20 +121,40 @@ class _Liveness:
             entering = self._tree(bound, entering)
         return entering
 
-    def _tree(self, node: sir.Expr | sir.Place, live: int) -> int:
+    def _needed_by(self, node: sir.Expr | sir.Place) -> int | None:
+        """For a local, or for a field of one that points nowhere."""
         if isinstance(node, Local):
-            return live | self.needs[node]
+            return self.needs[node]
+        root = owning_root(node) if isinstance(node, sir.Field) else None
+        if root is None or root not in self.bit or self.sources.get(root):
+            return None
+        assert isinstance(node, sir.Field)
+        local, path = _part(node)
+        found = self.within.get((local, path), 0)
+        for length in range(len(path)):
+            found |= self.own.get((local, path[:length]), 0)
+        return found
+
+    def _mentioned(self, tree: sir.Expr | sir.Place) -> int:
+        found, pending = 0, [tree]
+        for node in pending:
+            if (needed := self._needed_by(node)) is None:
+                pending += sir.operands(node)
+            else:
+                found |= needed
+        return found
+
+    def _tree(self, node: sir.Expr | sir.Place, live: int) -> int:
+        if (needed := self._needed_by(node)) is not None:
+            return live | needed
         if isinstance(node, sir.Read) and node.mode is Mode.CLONE and self.rewrites:
-            root = owning_root(node.place)
-            if root in self.bit and not live & self.bit[root]:
+            if owning_root(node.place) in self.bit and not live & self.own[_part(node.place)]:
                 node.mode = Mode.MOVE
         operands = sir.operands(node)
         if len(operands) > 1:
             # What an operand points into is needed until the whole operation is done.
             for operand in operands:
-                if _points(operand):
-                    for each in sir.subtree(operand):
-                        live |= self.needs[each] if isinstance(each, Local) else 0
+                live |= self._mentioned(operand) if _points(operand) else 0
         for operand in reversed(operands):
             live = self._tree(operand, live)
         return live

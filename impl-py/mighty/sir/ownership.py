@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from mighty.hir import types
+from mighty.hir.items import is_core
 from mighty.sir import nodes as sir
 from mighty.sir.last_use import move_last_uses, owning_root
 from mighty.sir.nodes import Local, Mode
@@ -202,7 +203,8 @@ class _Facts:
                         self.receivers[argument] = parameter
         for clone in self.clones:
             root = owning_root(clone.place)
-            if root and (clone.place is root or not properties.is_copy(clone.ty)):
+            is_whole = root and (clone.place is root or is_core(root.ty, "String"))
+            if root and (is_whole or not properties.is_copy(clone.ty)):
                 self.copies.append((root, self.receivers.get(clone)))
         return found
 

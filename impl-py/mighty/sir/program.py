@@ -10,6 +10,7 @@ from mighty.hir.signatures import signature_of
 from mighty.hir.types import I32, Ty
 from mighty.sir import (
     glue,
+    hoisting,
     lower_control,
     lower_values,
     ownership,
@@ -109,6 +110,7 @@ def _write_pending(instances: Instances) -> list[tuple[sir.Function, int]]:
         build()
         if not function.in_library:
             unpacking.unpack_tuples(Builder(instances, function))
+            hoisting.hoist_readers(Builder(instances, function))
             refills.spare_copies(Builder(instances, function))
         batch.append((function, instances.origin))
     for function, instances.origin in batch:

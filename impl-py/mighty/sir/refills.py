@@ -9,6 +9,7 @@
 from collections.abc import Hashable, Iterator
 
 from mighty.hir import types
+from mighty.hir.items import is_core
 from mighty.sir import nodes as sir
 from mighty.sir.builder import Builder, borrow, calls_anything, deref
 from mighty.sir.nodes import Mode
@@ -75,7 +76,7 @@ class _Refills:
         if self._is_part_of_result(node, defined):
             node.mode = Mode.MOVE
         elif not (path := self._path(place)) or not self._is_refilled(node, path, block, index):
-            return
+            self._read_text_directly(node)
         elif not calls_anything(place):
             match node.place:
                 case sir.Deref(pointer=sir.Read(place=sir.Local() as lent)):
@@ -86,6 +87,20 @@ class _Refills:
         elif isinstance(place, sir.Deref) and isinstance(entry := place.pointer, sir.Call):
             if node.ty is not self.instances.text and (taken := self._vacating(entry, "_entry")):
                 _become(block[index], node, taken)
+
+    def _read_text_directly(self, node: sir.Read) -> None:
+        """`format!` borrows its arguments, which would hide a last use from `last_use`."""
+        place = node.place
+        field = place if isinstance(place, sir.Field) and is_core(place.base.ty, "String") else None
+        match field.base if field else place:
+            case sir.Deref(pointer=sir.Read(place=sir.Local() as lent)) if (
+                node.ty is self.instances.text and len(self.uses.users[lent]) == 1
+            ):
+                given = self.uses.only_value(lent)
+                if isinstance(given, sir.Borrow) and isinstance(given.place, sir.Local):
+                    self.needless.update(self.uses.definitions[lent])
+                    node.place = self.builder.field(given.place, 0) if field else given.place
+                    self.has_moved = True
 
     def lookup(self, get: sir.Call, block: list[sir.Statement], index: int) -> None:
         path = None if properties.is_copy(get.ty) else self._entry(get)
