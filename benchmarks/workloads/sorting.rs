@@ -6,7 +6,7 @@ fn work(size: i64) {
             seed = seed * 48271 % 2147483647;
             numbers.push(seed);
         }
-        numbers.sort();
+        numbers.sort_unstable();
         check += numbers[12_345];
     }
     println!("{check}");

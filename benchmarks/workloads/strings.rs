@@ -12,7 +12,10 @@ fn work(size: i64) {
             if word.contains("77") {
                 marked += 1;
             }
-            *counts.entry(word.to_string()).or_insert(0) += 1;
+            match counts.get_mut(word) {
+                Some(count) => *count += 1,
+                None => drop(counts.insert(word.to_string(), 1)),
+            }
         }
     }
     println!("{} {marked}", counts.len());
