@@ -79,7 +79,7 @@ class Expressions:
                 return (self.variable(place), "0") if place in self.facts.boxed else None
             case sir.Field() if not self.bare_variable(place.base):
                 return self.place(place.base), str(place.index + is_enum(place.base.ty))
-            case sir.Unbox() if not self.facts.is_steady(place.base.ty):
+            case sir.Unbox() if not self.facts.is_its_contents(place.base.ty):
                 return self.place(place.base), "0"
             case sir.Index():
                 return self.place(place.base), self._index(place)
@@ -281,7 +281,7 @@ class Expressions:
             found = exact(symbol, *map(self.ranges.of, call.arguments))
             if found and fits(found, call.ty):
                 return f"{{0}} {symbol} {{1}}"
-        if target.name == "Box.new" and self.facts.is_steady(call.ty):
+        if target.name == "Box.new" and self.facts.is_its_contents(call.ty):
             return "{0}"
         if target.name == "parse_quickly" and "charged" in self.facts.primitives:
             return "..."  # the library's reader is charged for each part

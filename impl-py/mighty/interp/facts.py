@@ -19,6 +19,7 @@ class Facts:
         self.queues: set[tuple[Ty, ...]] = set()  # the maps that are asked for their oldest key
         self.extended: set[sir.Local] = set()  # texts that are moved, to be appended to
         self._changed: set[Ty] = set()
+        self._replaced: set[Ty] = set()  # changed as a whole, as a Box is by new contents
         self._frozen: dict[Ty, bool] = {}
         self._targets: dict[sir.Function, list[sir.Target]] = defaultdict(list)
         for function in program.functions:
@@ -60,6 +61,9 @@ class Facts:
     def _change(self, place: sir.Place, *, itself: bool) -> None:
         if itself:
             self._changed.add(place.ty)
+            self._replaced.add(place.ty)
+        elif isinstance(place, sir.Unbox):
+            self._replaced.add(place.base.ty)
         while not isinstance(place, sir.Local | sir.Deref):
             place = place.base
             self._changed.add(place.ty)
@@ -67,6 +71,11 @@ class Facts:
     def is_steady(self, ty: Ty) -> bool:
         """Whether the outermost list of a value of the type is never changed."""
         return ty not in self._changed and ty not in self.program.drops
+
+    def is_its_contents(self, box: Ty) -> bool:
+        """Whether a Box needs no list of its own: what it holds changes only in place."""
+        is_kept = box not in self._replaced and box not in self.program.drops
+        return self.is_steady(box) or (is_kept and self.program.needs_clone(box.args[0]))
 
     def is_frozen(self, ty: Ty) -> bool:
         """Whether no value of the type is ever changed in place, so that copies can share it."""
