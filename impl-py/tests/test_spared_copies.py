@@ -18,6 +18,8 @@ FORMS = [
     "log(text.as_bytes()[n])",
     "items = add(items, items[0] + 1)",
     "bag.items = add(bag.items, bag.items.len() as I64)",
+    "items = add(add(items, items[0]), n)",
+    "items = add(items, if items[0] > 0 { 1 } else { 2 })",
     "pair = (add(pair.0, pair.1), pair.1 + 1)",
     "let more = add(pair.0, n); pair = (more, pair.1 + more[0])",
 ]
