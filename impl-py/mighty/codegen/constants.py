@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mighty.codegen.layout import Layouts, register_type, tag_type
+from mighty.codegen.layout import Layouts, is_nullable, register_type, tag_type
 from mighty.codegen.writer import Module, constant
 from mighty.hir import types
 from mighty.hir.items import is_enum
@@ -47,7 +47,7 @@ def _parts(
     """Each with its offset and size. A constant is an LLVM type and a value."""
     layout, register = module.layouts.of(node.ty), register_type(node.ty)
     if isinstance(node, sir.Make):
-        if is_enum(node.ty):
+        if is_enum(node.ty) and not is_nullable(node.ty):
             tag = tag_type(node.ty)
             yield start, int(tag[1:]) // 8, (tag, str(node.variant))
         offsets = offsets_of(module.layouts, node) if node.fields else ()

@@ -7,11 +7,11 @@ and is passed to a function by its address.
 from collections.abc import Callable
 
 from mighty.codegen import arithmetic, constants, primitives
-from mighty.codegen.layout import SLICE_REFERENCE, register_type, tag_type
+from mighty.codegen.layout import SLICE_REFERENCE, is_nullable, register_type, tag_type
 from mighty.codegen.writer import Module, Writer, constant, takes_site
 from mighty.diagnostics.source import Span
 from mighty.hir import types
-from mighty.hir.items import is_enum
+from mighty.hir.items import is_core, is_enum
 from mighty.hir.types import USIZE, Ty
 from mighty.records import record
 from mighty.sir import nodes as sir
@@ -107,6 +107,9 @@ class Expressions(Writer):
                 return primitives.slice_reference(self, *self._sequence(node.place))
             case sir.Borrow():
                 return self.address(node.place)
+            case sir.Tag() if is_nullable(node.place.ty):
+                pointer = self.emit(f"load ptr, ptr {self.address(node.place)}")
+                return self.emit(f"zext i1 {self.emit(f'icmp eq ptr {pointer}, null')} to i32")
             case sir.Tag():
                 kind = tag_type(node.place.ty)
                 tag = self.emit(f"load {kind}, ptr {self.address(node.place)}")
@@ -192,7 +195,10 @@ class Expressions(Writer):
         offsets = constants.offsets_of(self.module.layouts, node)
         for field, offset in zip(node.fields, offsets, strict=True):
             self.write(field, self.offset(target, offset))
-        if is_enum(node.ty):
+        if is_nullable(node.ty):
+            if not node.fields:
+                self.clear(node.ty, target)
+        elif is_enum(node.ty):
             self.do(f"store {tag_type(node.ty)} {node.variant}, ptr {target}")
         if layout.alive is not None:
             self.do(f"store i8 1, ptr {self.offset(target, layout.alive)}")
@@ -214,19 +220,28 @@ class Expressions(Writer):
             self.end_block(f"br i1 {is_done}, label %{end}, label %{body}", end)
 
     def drop(self, ty: Ty, address: str) -> None:
-        glue, alive = self.program.drops.get(ty), self.layout(ty).alive
+        glue = self.program.drops.get(ty)
         if glue is None:
             return
-        end = self.fresh()
-        if alive is not None:
-            flag, present = self.emit(f"load i8, ptr {self.offset(address, alive)}"), self.fresh()
-            self.end_block(
-                f"br i1 {self.emit(f'trunc i8 {flag} to i1')}, label %{present}, label %{end}",
-                present,
-            )
+        end, is_present = self.fresh(), self._is_present(ty, address)
+        if is_present:
+            present = self.fresh()
+            self.end_block(f"br i1 {is_present}, label %{present}, label %{end}", present)
         self._invoke(glue, [f"ptr {address}"], self.function.span)
-        if alive is not None:
+        if is_present:
             self.end_block(f"br label %{end}", end)
+
+    def _is_present(self, ty: Ty, address: str) -> str | None:
+        """False of a value that was moved away. A tree's glue recurses, and so is never inlined."""
+        if (alive := self.layout(ty).alive) is not None:
+            kind, address, empty = "i8", self.offset(address, alive), "0"
+        elif is_nullable(ty) or is_core(ty, "Box"):
+            kind, empty = "ptr", "null"
+        elif is_enum(ty) and all(map(register_type, self.program.shapes.variants(ty)[0])):
+            kind, empty = tag_type(ty), "0"
+        else:
+            return None
+        return self.emit(f"icmp ne {kind} {self.emit(f'load {kind}, ptr {address}')}, {empty}")
 
     # Calls
 

@@ -5,7 +5,7 @@ import functools
 import attrs
 
 from mighty.hir import types
-from mighty.hir.items import is_enum, variant_count
+from mighty.hir.items import is_core, is_enum, variant_count
 from mighty.hir.types import Ty
 from mighty.sir.shapes import CODE, Shapes, is_dynamic, is_scalar
 from mighty.typeck.properties import has_destructor
@@ -42,6 +42,11 @@ def tag_type(ty: Ty) -> str:
     return "i8" if variant_count(ty) <= 256 else "i32"
 
 
+def is_nullable(ty: Ty) -> bool:
+    """An Option of a Box has no tag: it is None where its pointer is null."""
+    return is_core(ty, "Option") and is_core(ty.args[0], "Box")
+
+
 def _aligned(offset: int, alignment: int) -> int:
     return -(-offset // alignment) * alignment
 
@@ -63,7 +68,7 @@ class Layouts:
         if ty.kind is types.ARRAY:
             item = self.of(ty.args[0])
             return Layout(item.size * ty.head, item.alignment)
-        start = int(tag_type(ty)[1:]) // 8 if is_enum(ty) else 0
+        start = int(tag_type(ty)[1:]) // 8 if is_enum(ty) and not is_nullable(ty) else 0
         size, alignment, offsets = start, max(start, 1), []
         for fields in self._shapes.variants(ty):
             end, placed = start, []
