@@ -4,6 +4,8 @@ import functools
 
 import llvmlite.binding as llvm
 
+from mighty.codegen.x86_masks import with_masks_hidden
+
 _WASM_FEATURES = "+bulk-memory,+nontrapping-fptoint,+sign-ext,+simd128,-reference-types,-multivalue"
 
 
@@ -66,4 +68,5 @@ def optimised(text: str, machine: llvm.TargetMachine, *, level: int = 3) -> llvm
     tuning.slp_vectorization = level > 1
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
-    return module
+    mended = machine.triple.startswith("x86_64") and with_masks_hidden(str(module))
+    return parsed(mended) if mended else module
