@@ -12,12 +12,12 @@ from typing import TypeVar, cast
 T = TypeVar("T")
 
 
-def cached(name: str, inputs: Iterable[Path], compute: Callable[[], T]) -> T:
-    """What `compute` returns, kept until one of `inputs` changes.
+def cached(name: str, inputs: Iterable[Path], compute: Callable[[], T], more: bytes = b"") -> T:
+    """What `compute` returns, kept until one of `inputs`, or `more`, changes.
 
     An entry that is damaged, cannot be written or belongs to another user is a miss.
     """
-    content = b"".join(path.read_bytes() for path in inputs)
+    content = b"".join(path.read_bytes() for path in inputs) + more
     key = f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
     entry = _folder() / f"{name}-{sys.implementation.cache_tag}-{key}"
     with contextlib.suppress(OSError), entry.open("rb") as file:

@@ -11,6 +11,7 @@ from mighty.typeck.package import library_body
 def test_every_library_function_passes_type_and_borrow_checks():
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
     library = load_library.__wrapped__()  # a copy of its own, since checking changes it
+    library.add_platforms()
     report = library.report
     bodies = [function for function in library.functions if function.syntax.body is not None]
     faults = []

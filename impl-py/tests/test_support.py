@@ -11,6 +11,7 @@ from mighty.std.loader import load_library
 @pytest.mark.parametrize("name", ["jit", "native", "wasm"])
 def test_each_bodiless_function_is_supplied_or_listed(name):
     engine, library = support.engine(name), load_library()
+    library.add_platforms()
     bodiless = {
         function.name
         for function in library.functions

@@ -47,7 +47,7 @@ def declare(package: Package, files: Sequence[ModuleFile]) -> None:
         module = family.modules.setdefault(file.name, module)
         declarer.items(module, file.items)
     _link_dependencies(package, list(families.values()))
-    if package.library is None:
+    if package.library is None and "std" not in package.core.names:
         public = {name: package.modules[name] for name in package.modules if name != "placeholders"}
         missing = package.modules["placeholders"].names.pop("std")
         assert isinstance(missing, Module)

@@ -298,6 +298,8 @@ class Package:
     closures_drop: bool = False
     # Names of capability parameters, to explain their use where they are out of scope.
     capability_names: dict[str, Span] = attrs.Factory(dict)
+    # Of the library: declares, the first time, the modules that only lowering needs.
+    add_platforms: Callable[[], None] = attrs.field(init=False)
 
     @property
     def core(self) -> Module:

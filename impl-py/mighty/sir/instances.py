@@ -29,6 +29,7 @@ _INTRINSICS = INTRINSICS | {"call_opener": messages.call_opener}
 class Instances:
     def __init__(self, package: Package, engine: Engine) -> None:
         assert package.library
+        package.library.add_platforms()
         self.package = package
         self.library = package.library
         self.engine = engine

@@ -2,35 +2,53 @@
 
 import functools
 import pickle
+from collections.abc import Callable
 from pathlib import Path
 
 from mighty.cache import cached
 from mighty.diagnostics.render import render
 from mighty.diagnostics.report import Report
+from mighty.diagnostics.source import SourceFile
 from mighty.hir.declarations import declare
 from mighty.hir.items import ModuleFile, Package
 from mighty.syntax import parser, tree
 
 _ROOT = Path(__file__).parent
+_PLATFORMS = frozenset(("component", "foreign", "host", "mailboxes", "native", "wasi", "wasi_host"))
 
 
 @functools.cache
 def load_library() -> Package:
-    paths = sorted(_ROOT.rglob("*.mty"))
-    names = [path.relative_to(_ROOT) for path in paths]
     report = Report()
-    for path, name in zip(paths, names, strict=True):
-        report.sources.add(f"std/{name.as_posix()}", path.read_text(encoding="utf-8"))
-    trees = cached("library", [*paths, *parser.DEFINITION], lambda: _parse(report))
+    for path in sorted(_ROOT.rglob("*.mty")):
+        report.sources.add(f"std/{path.relative_to(_ROOT).as_posix()}", path.read_text("utf-8"))
     library = Package(report, None)
-    modules = [name.parts[0].removesuffix(".mty") for name in names]
-    declare(library, list(map(ModuleFile, modules, trees)))
-    _require_no_faults(report)
+    _declare(library, "library", lambda module: module not in _PLATFORMS)
+    library.add_platforms = functools.partial(_add_platforms, library)
     return library
 
 
-def _parse(report: Report) -> list[list[tree.Item]]:
-    trees = [parser.parse_module(file, report) or [] for file in report.sources.files]
+def _add_platforms(library: Package) -> None:
+    if _PLATFORMS.isdisjoint(library.modules):
+        _declare(library, "platforms", _PLATFORMS.__contains__)
+
+
+def _declare(library: Package, name: str, is_wanted: Callable[[str], bool]) -> None:
+    report = library.report
+    modules = {file: file.path.split("/")[1].removesuffix(".mty") for file in report.sources.files}
+    files = [file for file, module in modules.items() if is_wanted(module)]
+    # A span holds its file's number, so every file counts toward the key.
+    texts = "".join(file.path + file.text for file in modules).encode()
+    trees = cached(name, parser.DEFINITION, lambda: _parse(files, report), texts)
+    declare(
+        library,
+        [ModuleFile(modules[file], items) for file, items in zip(files, trees, strict=True)],
+    )
+    _require_no_faults(report)
+
+
+def _parse(files: list[SourceFile], report: Report) -> list[list[tree.Item]]:
+    trees = [parser.parse_module(file, report) or [] for file in files]
     _require_no_faults(report)
     for items in trees:
         _pack_bodies(items)
