@@ -7,12 +7,19 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 from mighty import __version__
 from mighty.diagnostics.report import InputError
 
 INTERNAL_ERROR = 70  # EX_SOFTWARE
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # With no width given, argparse imports shutil and its compressors to ask for one.
+        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=80), **options)
 
 
 def entry() -> NoReturn:
@@ -37,9 +44,7 @@ def exit_with(arguments: Sequence[str]) -> NoReturn:
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="mighty", description="Check, run and build Mighty programs."
-    )
+    parser = _Parser(prog="mighty", description="Check, run and build Mighty programs.")
     parser.add_argument("--version", action="version", version=f"mighty {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     files = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))

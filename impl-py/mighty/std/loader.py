@@ -1,6 +1,7 @@
 """Declares the library. Its trees are cached, and a body is checked when a program reaches it."""
 
 import functools
+import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -13,15 +14,18 @@ from mighty.hir.declarations import declare
 from mighty.hir.items import ModuleFile, Package
 from mighty.syntax import parser, tree
 
-_ROOT = Path(__file__).parent
+_ROOT = Path(__file__).parent.parent
 _PLATFORMS = frozenset(("component", "foreign", "host", "mailboxes", "native", "wasi", "wasi_host"))
 
 
 @functools.cache
 def load_library() -> Package:
     report = Report()
-    for path in sorted(_ROOT.rglob("*.mty")):
-        report.sources.add(f"std/{path.relative_to(_ROOT).as_posix()}", path.read_text("utf-8"))
+    for folder in ("std/core", "std"):
+        place = os.path.join(_ROOT, folder)
+        for name in sorted(name for name in os.listdir(place) if name.endswith(".mty")):
+            with open(os.path.join(place, name), encoding="utf-8") as file:
+                report.sources.add(f"{folder}/{name}", file.read())
     library = Package(report, None)
     _declare(library, "library", lambda module: module not in _PLATFORMS)
     library.add_platforms = functools.partial(_add_platforms, library)
